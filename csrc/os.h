@@ -1,0 +1,60 @@
+/* The few system services that the shim needs, under one set of names. */
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef _WIN32
+#include <windows.h>
+
+#define CL_CALL __stdcall
+typedef SRWLOCK mutex;
+typedef CONDITION_VARIABLE condition;
+#define MUTEX_INIT SRWLOCK_INIT
+#define CONDITION_INIT CONDITION_VARIABLE_INIT
+#define mutex_init InitializeSRWLock
+#define mutex_lock AcquireSRWLockExclusive
+#define mutex_unlock ReleaseSRWLockExclusive
+#define condition_wait(ready, lock) SleepConditionVariableSRW(ready, lock, INFINITE, 0)
+#define condition_signal WakeConditionVariable
+#define yield_processor SwitchToThread
+#define library_open LoadLibraryA
+#define library_symbol(library, name) (void *)GetProcAddress(library, name)
+#define library_error() "the library could not be loaded"
+
+static double seconds_now(void) {
+    LARGE_INTEGER ticks, rate;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&rate);
+    return (double)ticks.QuadPart / rate.QuadPart;
+}
+
+#else
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CL_CALL
+typedef pthread_mutex_t mutex;
+typedef pthread_cond_t condition;
+#define MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+#define CONDITION_INIT PTHREAD_COND_INITIALIZER
+#define mutex_init(lock) pthread_mutex_init(lock, NULL)
+#define mutex_lock pthread_mutex_lock
+#define mutex_unlock pthread_mutex_unlock
+#define condition_wait pthread_cond_wait
+#define condition_signal pthread_cond_signal
+#define yield_processor sched_yield
+#define library_open(path) dlopen(path, RTLD_NOW | RTLD_LOCAL)
+#define library_symbol dlsym
+#define library_error dlerror
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + now.tv_nsec * 1e-9;
+}
+#endif

@@ -1,0 +1,1 @@
+"""The samples' OpenCL C sources."""

@@ -1,0 +1,98 @@
+"""Ownership of the driver's objects.
+
+A handle is released when Python's last reference to it goes. Whoever passes one to the
+driver holds a reference meanwhile, so no other thread can release it in mid-call.
+"""
+
+from collections.abc import Callable
+from sys import is_finalizing
+from typing import ClassVar, TypeVar
+
+from . import _backlog, _orders
+from ._host import Array
+from ._native import ffi, lib
+from .errors import call
+
+H = TypeVar("H", bound="Handle")
+
+
+class Handle(int):
+    _release: ClassVar[Callable[[int], int]]
+    parent: "Handle"  # outlives this one
+
+    @classmethod
+    def create(cls: type[H], function: Callable[..., int], parent: "Handle", *rest: object) -> H:
+        handle = cls(call(function, parent, *rest))
+        handle.parent = parent
+        return handle
+
+    def __del__(self) -> None:
+        type(self)._release(self)
+
+
+class ContextHandle(Handle):
+    _release = lib.clReleaseContext
+
+
+class ProgramHandle(Handle):
+    _release = lib.clReleaseProgram
+
+
+class KernelHandle(Handle):
+    _release = lib.clReleaseKernel
+
+
+class SamplerHandle(Handle):
+    _release = lib.clReleaseSampler
+
+
+class EventHandle(Handle):
+    _release = lib.clReleaseEvent
+
+
+class MemoryHandle(Handle):
+    _release = lib.clReleaseMemObject
+    storage: Array | None = None  # the host bytes that a buffer lives in, if it does
+
+
+class HostMemoryHandle(MemoryHandle):
+    """A buffer in host memory, which queued commands may still use after its release."""
+
+    _loan: tuple[object, object] | None = None
+
+    def borrow(self, host: object) -> None:
+        """Keeps `host` alive until the driver has destroyed the buffer."""
+        in_use = ffi.new("int *", 1)
+        self._loan = in_use, host
+        try:
+            call(lib.clear_when_freed, self, in_use)
+        except Exception:
+            self._loan = None
+            raise
+
+    def __del__(self) -> None:
+        super().__del__()
+        if self._loan and not is_finalizing():
+            _backlog.hold_while_set(*self._loan)
+
+
+class _DrainingQueueHandle(Handle):
+    _release = lib.clReleaseCommandQueue
+
+
+class QueueHandle(Handle):
+    """Some drivers block in the release of a busy queue, so the backlog does it later."""
+
+    def hold_until_idle(self, held: object) -> None:
+        """Keeps `held` alive until everything enqueued so far is over."""
+        marker = lib.clEnqueueMarkerWithWaitList(self, _orders.AWAITED)
+        if marker > 0:
+            _backlog.Line().hold(EventHandle(marker), held)
+        elif marker < 0:
+            lib.clFinish(self)
+
+    def __del__(self) -> None:
+        if not is_finalizing():
+            draining = _DrainingQueueHandle(self)
+            draining.parent = self.parent
+            self.hold_until_idle(draining)

@@ -1,0 +1,143 @@
+"""WebCLContext: a set of devices, and the factory of everything that runs on them."""
+
+import itertools
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, ClassVar
+
+from . import _backlog, _orders, _signals, _waiting
+from . import constants as cl
+from ._handles import ContextHandle, EventHandle, QueueHandle
+from ._host import HostData
+from ._native import ffi, lib
+from ._resource import InfoTable, Registry, Resource
+from .buffer import WebCLBuffer, create_buffer
+from .device import WebCLDevice, device_list
+from .errors import WebCLException, call
+from .event import WebCLUserEvent
+from .image import WebCLImage, WebCLImageDescriptor, create_image, supported_formats
+from .program import WebCLProgram
+from .queue import WebCLCommandQueue
+from .sampler import WebCLSampler
+
+contexts: Registry["WebCLContext"] = Registry()
+_serials = itertools.count()
+_QUEUE_PROPERTY_BITS = cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl.QUEUE_PROFILING_ENABLE
+
+
+class WebCLContext(Resource[ContextHandle]):
+    _INVALID = cl.INVALID_CONTEXT
+    _INFO: ClassVar[InfoTable] = {
+        cl.CONTEXT_NUM_DEVICES: lambda context: len(context._devices),
+        cl.CONTEXT_DEVICES: lambda context: context._devices[:],
+        cl.CONTEXT_PLATFORM: attrgetter("_platform"),
+    }
+
+    def __init__(self, devices: list[WebCLDevice]) -> None:
+        self._platform = devices[0]._platform
+        if any(device._platform is not self._platform for device in devices):
+            raise WebCLException(cl.INVALID_DEVICE, "a context's devices must share one platform")
+        self._devices = devices
+        self._serial = next(_serials)
+        self._children: Registry[Resource[Any]] = Registry()
+        self._max_allocation = min(self._each(cl.DEVICE_MAX_MEM_ALLOC_SIZE))
+        self._patience = _waiting.patience_on(devices)
+        self._on_cpu = set(self._each(cl.DEVICE_TYPE)) == {cl.DEVICE_TYPE_CPU}
+
+        properties = [cl.CONTEXT_PLATFORM, self._platform.handle, 0]
+        handles = [device.handle for device in devices]
+        with _signals.preserved():
+            handle = call(
+                lib.clCreateContext, properties, len(handles), handles, ffi.NULL, ffi.NULL
+            )
+        self._handle = ContextHandle(handle)
+        contexts.enrol(self)
+        _backlog.start_sweeper()
+
+    def createCommandQueue(
+        self, device: WebCLDevice | int | None = None, properties: int | None = 0
+    ) -> WebCLCommandQueue:
+        """A queue on `device`, or on the first that supports `properties`."""
+        self._live()
+        if isinstance(device, int):  # node-webcl takes the properties alone
+            device, properties = None, device
+        properties = properties or 0
+        candidates = self._devices if device is None else device_list([device], self._devices)
+        if not isinstance(properties, int) or properties & ~_QUEUE_PROPERTY_BITS:
+            raise WebCLException(cl.INVALID_VALUE, f"{properties!r} is no set of QUEUE_ flags")
+        for candidate in candidates:
+            if not properties & ~candidate.getInfo(cl.DEVICE_QUEUE_PROPERTIES):
+                return WebCLCommandQueue(self, candidate, properties)
+        raise WebCLException(cl.INVALID_QUEUE_PROPERTIES, "the device lacks those queue properties")
+
+    def createBuffer(
+        self, memFlags: int, sizeInBytes: int, hostPtr: HostData = None
+    ) -> WebCLBuffer:
+        """A buffer of zeros or of `hostPtr`'s bytes, which are copied unless MEM_USE_HOST_PTR."""
+        return create_buffer(self, self._live(), memFlags, sizeInBytes, hostPtr)
+
+    def createImage(
+        self, memFlags: int, descriptor: Mapping[str, Any], hostPtr: HostData = None
+    ) -> WebCLImage:
+        """An image of zeros or of a copy of `hostPtr`. A `depth` makes it three-dimensional."""
+        return create_image(self, memFlags, descriptor, hostPtr)
+
+    def getSupportedImageFormats(
+        self, memFlags: int | None = cl.MEM_READ_WRITE, imageType: int = cl.MEM_OBJECT_IMAGE2D
+    ) -> list[WebCLImageDescriptor]:
+        flags = cl.MEM_READ_WRITE if memFlags is None else memFlags
+        formats = supported_formats(self, flags, imageType)
+        return [WebCLImageDescriptor(channelOrder=o, channelType=t) for o, t in formats]
+
+    def createSampler(
+        self, normalizedCoords: bool, addressingMode: int, filterMode: int
+    ) -> WebCLSampler:
+        return WebCLSampler(self, bool(normalizedCoords), addressingMode, filterMode)
+
+    def createProgram(self, source: str) -> WebCLProgram:
+        return WebCLProgram(self, source)
+
+    def buildProgram(self, source: str, options: str = "") -> WebCLProgram:
+        """`createProgram` and `build` in one step."""
+        program = self.createProgram(source)
+        program.build(None, options)
+        return program
+
+    def createUserEvent(self) -> WebCLUserEvent:
+        return WebCLUserEvent(self)
+
+    def release(self) -> None:
+        super().release()
+        vars(self).pop("_service_queue", None)
+
+    def releaseAll(self) -> None:
+        """Releases the context and everything made from it. Leaving a `with` block does too."""
+        for child in self._children.members():
+            child.release()
+        self.release()
+
+    def __exit__(self, *exception: object) -> None:
+        self.releaseAll()
+
+    def _describe(self) -> str:
+        return f"on {', '.join(map(repr, self._each(cl.DEVICE_NAME)))}"
+
+    def _each(self, key: int) -> list[Any]:
+        return [device.getInfo(key) for device in self._devices]
+
+    @cached_property
+    def _service_queue(self) -> QueueHandle:
+        return QueueHandle.create(
+            lib.clCreateCommandQueue, self._live(), self._devices[0].handle, 0
+        )
+
+    def _perform(self, enqueue: Callable[..., int], *arguments: object) -> None:
+        """Carries out a command of the binding's own, without waiting behind the user's."""
+        queue = self._service_queue
+        try:
+            if event := call(enqueue, queue, *arguments, _orders.AWAITED):
+                _waiting.block_on(EventHandle(event), self._patience)
+        except BaseException:
+            queue.hold_until_idle(arguments)
+            raise

@@ -1,0 +1,1 @@
+"""Tuned programs, written on the public API only."""
