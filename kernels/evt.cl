@@ -1,0 +1,124 @@
+/* Decodes an event stream in parallel blocks: summarize each, scan the summaries for each block's
+ * starting state and place in the output, then emit. The format's own file comes before this one.
+ *
+ * Summaries are passed as uints, which spares the binding a build to measure the struct. */
+
+#define EMPTY_SUMMARY {0, 0, 0, 0, NONE, NONE, 0, NONE, 0, NONE, NONE, NONE, 0}
+
+INLINE Span block_span(global const uchar *bytes, uint word_count, uint block_words, uint block) {
+    return (Span){bytes, block * block_words, min((block + 1) * block_words, word_count)};
+}
+
+/* Adds up what needs no order: the counts, the types, and the range of TIME_HIGH. */
+INLINE Summary tally(Span span) {
+    Words events = 0, triggers = 0, types = 0, above_least = ~(Word)0, below_most = ~(Word)0;
+    Word least_high = (Word)TIME_HIGH << TYPE_SHIFT, most_high = least_high | PAYLOAD(~0);
+    for (size_t index = span.start; index < span.end; index += 16) {
+        Words words = words_at(span, index);
+        events += events_in(span, index);
+        triggers += TYPE(words) == (Words)TRIGGER ? (Words)1 : (Words)0;
+        types |= (Words)1 << TYPE(words);
+        above_least = LESSER(above_least, words ^ least_high); /* other types come out larger */
+        below_most = LESSER(below_most, words ^ most_high);
+    }
+    Summary summary = EMPTY_SUMMARY;
+    summary.events = sum_of(events);
+    summary.triggers = sum_of(triggers);
+    summary.types = union_of(types);
+    summary.least_high = PAYLOAD(least_of(above_least));
+    summary.most_high = PAYLOAD(~least_of(below_most));
+    return summary;
+}
+
+INLINE uint count_rollovers(Span span) {
+    uint rollovers = 0, high = 0;
+    for (uint index = span.start; index < span.end; index++) {
+        uint word = word_at(span, index);
+        if (TYPE(word) != TIME_HIGH) continue;
+        rollovers += is_rollover(high, PAYLOAD(word));
+        high = PAYLOAD(word);
+    }
+    return rollovers;
+}
+
+/* Block b's summary goes to summaries[b + 1], after the state that the stream starts in. */
+KERNEL summarize(global const uchar *bytes, uint skip, uint word_count, uint block_words, global uint *summaries) {
+    uint block = get_global_id(0);
+    Span span = block_span(bytes + skip, word_count, block_words, block);
+    if (span.start >= span.end) return;
+    Summary summary = tally(span);
+    summarize_state(span, &summary);
+
+    uint first_high = summary.types >> TIME_HIGH & 1 ? find_first(span, 1 << TIME_HIGH) : NONE;
+    Summary early = first_high == NONE ? summary : tally((Span){span.bytes, span.start, first_high});
+    summary.events -= summary.early_events = early.events;
+    summary.triggers -= summary.early_triggers = early.triggers;
+    if (first_high != NONE) {
+        summary.first_high = PAYLOAD(word_at(span, first_high));
+        summary.high = PAYLOAD(word_at(span, find_last(span, 1 << TIME_HIGH)));
+        if (is_rollover(summary.most_high, summary.least_high)) summary.rollovers = count_rollovers(span);
+    }
+    ((global Summary *)summaries)[block + 1] = summary;
+}
+
+/* The summary of one run of words followed by another. */
+INLINE Summary join(Summary first, Summary then) {
+    Summary both = then;
+    if (first.high == NONE) {
+        both.early_events += first.early_events;
+        both.early_triggers += first.early_triggers;
+    } else {
+        both.events += first.events + then.early_events;
+        both.triggers += first.triggers + then.early_triggers;
+        both.early_events = first.early_events;
+        both.early_triggers = first.early_triggers;
+        both.first_high = first.first_high;
+        both.rollovers += first.rollovers + (then.high != NONE && is_rollover(first.high, then.first_high));
+        if (then.high == NONE) both.high = first.high;
+    }
+    if (then.low == NONE) both.low = first.low;
+    if (then.row == NONE) both.row = first.row;
+    if (then.base == NONE) {
+        both.base = first.base;
+        both.advance += first.advance;
+    }
+    return both;
+}
+
+/* Joins each summary to all before it. One work-group does it, each item for a run of them. */
+kernel void scan(global uint *uints, uint count) {
+    global Summary *summaries = (global Summary *)uints;
+    local Summary totals[SCAN_ITEMS];
+    uint item = get_local_id(0), share = (count + SCAN_ITEMS - 1) / SCAN_ITEMS;
+    uint start = item * share, end = min(start + share, count);
+
+    Summary total = EMPTY_SUMMARY;
+    for (uint index = start; index < end; index++) summaries[index] = total = join(total, summaries[index]);
+    totals[item] = total;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    Summary before = EMPTY_SUMMARY;
+    for (uint other = 0; other < item; other++) before = join(before, totals[other]);
+    for (uint index = start; item && index < end; index++) summaries[index] = join(before, summaries[index]);
+}
+
+/* Decodes the blocks from `first` to just before `last`, into the columns from `offset` on. */
+KERNEL emit(global const uchar *bytes, uint skip, uint word_count, uint block_words, global const uint *uints,
+            uint first, uint last, uint offset, global ushort *x, global ushort *y, global uchar *p, global uchar *camera,
+            global long *t, global long2 *triggers) {
+    global const Summary *states = (global const Summary *)uints;
+    uint block = first + get_global_id(0);
+    if (block >= last) return;
+    Summary before = states[block], after = states[block + 1];
+    Output out = {
+        x, y, p, camera, t, triggers,
+        offset + before.events - states[first].events, offset + after.events - states[first].events,
+        before.triggers - states[first].triggers, after.triggers - states[first].triggers,
+        (long)before.rollovers << CLOCK_BITS, before.high != NONE,
+    };
+    bool clock_is_plain = out.is_on && after.rollovers == before.rollovers;
+    uint watched = after.types & (WATCHED_TYPES | !clock_is_plain << TIME_HIGH);
+    Span span = block_span(bytes + skip, word_count, block_words, block);
+    if (ON_CPU && !watched) decode(span, before, 0, &out); /* compiles to a loop with no branch */
+    else decode(span, before, watched, &out);
+}

@@ -1,0 +1,81 @@
+/* Reads and searches a stream's words, sixteen at a time.
+ *
+ * The host defines the layout: WORD_BYTES; Word, the part of a word that has the type in its top
+ * four bits, which starts TYPED_AT bytes in; and the clock's HIGH_SHIFT, CLOCK_BITS and ROLLOVER_FALL. */
+
+enum { TIME_HIGH = 8, RESERVED = 9, TRIGGER = 10 }; /* the same in every format */
+
+#define Words PASTE(Word, 16)
+#define TYPE_SHIFT (8 * (int)sizeof(Word) - 4)
+#define TYPE(word) ((word) >> TYPE_SHIFT)
+#define PAYLOAD(word) ((word) & (Word)((1 << TYPE_SHIFT) - 1))
+#define NONE UINT_MAX
+
+typedef struct {
+    global const uchar *bytes;
+    uint start, end; /* in words */
+} Span;
+
+INLINE uint or_zero(uint value) { return value == NONE ? 0 : value; }
+
+INLINE uint part_at(Span span, size_t index, uint offset) { return LOAD(Word, span.bytes + index * WORD_BYTES + offset); }
+
+/* Past the span's end come words that mean nothing. */
+INLINE Words parts_at(Span span, size_t index, uint offset) {
+    if (UNLIKELY(index + 16 > span.end)) {
+        Word lanes[16];
+        for (uint lane = 0; lane < 16; lane++)
+            lanes[lane] = index + lane < span.end ? part_at(span, index + lane, offset) : (uint)RESERVED << TYPE_SHIFT;
+        return vload16(0, lanes);
+    }
+    Words first = LOAD(Words, span.bytes + index * WORD_BYTES);
+    if (WORD_BYTES == sizeof(Word)) return first;
+    Words second = LOAD(Words, span.bytes + (index + 8) * WORD_BYTES);
+    return offset ? (Words)(first.odd, second.odd) : (Words)(first.even, second.even);
+}
+
+INLINE uint word_at(Span span, size_t index) { return part_at(span, index, TYPED_AT); }
+INLINE Words words_at(Span span, size_t index) { return parts_at(span, index, TYPED_AT); }
+
+#define FOLD_LANES(name, combine) \
+    INLINE uint name(Words lanes) { \
+        uint8 eight = combine(convert_uint8(lanes.lo), convert_uint8(lanes.hi)); \
+        uint4 four = combine(eight.lo, eight.hi); \
+        return combine(combine(four.x, four.y), combine(four.z, four.w)); \
+    }
+#define ADD(a, b) ((a) + (b))
+#define OR(a, b) ((a) | (b))
+FOLD_LANES(sum_of, ADD)
+FOLD_LANES(least_of, min)
+FOLD_LANES(union_of, OR)
+
+/* PoCL's popcount takes the lanes one by one. */
+INLINE Words count_bits(Words bits) {
+    bits -= bits >> 1 & (Word)0x55555555;
+    bits = (bits & (Word)0x33333333) + (bits >> 2 & (Word)0x33333333);
+    bits = bits + (bits >> 4) & (Word)0x0F0F0F0F;
+    return bits * (Word)0x01010101 >> 8 * (int)sizeof(Word) - 8;
+}
+
+/* `types` has a bit for each type of word to find. */
+INLINE bool has_any(Span span, uint index, uint types) {
+    return any_of_16(convert_uchar16((Words)types >> TYPE(words_at(span, index)) & (Words)1));
+}
+
+INLINE uint find_first(Span span, uint types) {
+    uint index = span.start;
+    while (index < span.end && !has_any(span, index, types)) index += 16;
+    for (; index < span.end; index++)
+        if (types >> TYPE(word_at(span, index)) & 1) return index;
+    return NONE;
+}
+
+INLINE uint find_last(Span span, uint types) {
+    uint end = types ? span.end : span.start;
+    while (end >= span.start + 16 && !has_any(span, end - 16, types)) end -= 16;
+    for (; end > span.start; end--)
+        if (types >> TYPE(word_at(span, end - 1)) & 1) return end - 1;
+    return NONE;
+}
+
+INLINE bool is_rollover(uint old_high, uint new_high) { return old_high >= new_high + ROLLOVER_FALL; }

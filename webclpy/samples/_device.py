@@ -1,0 +1,97 @@
+"""What the samples share: a device's work shape, its built kernels, and getting arrays to it."""
+
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+import webclpy as webcl
+
+Array = np.ndarray[Any, np.dtype[Any]]
+Kernels = dict[str, webcl.WebCLKernel]
+
+ALIGNMENT = 128
+_LARGEST_PIECE = 1 << 29  # in bytes; it keeps every count within a piece to 32 bits
+_GROUP_SIZE = 64
+
+_built: weakref.WeakKeyDictionary[webcl.WebCLCommandQueue, dict[object, Kernels]]
+_built = weakref.WeakKeyDictionary()
+_building = threading.Lock()
+
+
+class Device:
+    """A queue, and how the samples work on it."""
+
+    def __init__(self, queue: webcl.WebCLCommandQueue | None) -> None:
+        if queue is None:
+            queue = webcl.defaultQueue()
+        elif not isinstance(queue, webcl.WebCLCommandQueue):
+            raise TypeError(f"queue must be a WebCLCommandQueue, not {type(queue).__name__}")
+        info = queue.device.getInfo
+        self.queue = queue
+        self.on_cpu: bool = info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_CPU
+        self.shares_memory: bool = info(webcl.DEVICE_HOST_UNIFIED_MEMORY)
+        self.cores: int = info(webcl.DEVICE_MAX_COMPUTE_UNITS)
+        self.group_size: int = min(_GROUP_SIZE, info(webcl.DEVICE_MAX_WORK_GROUP_SIZE))
+        self.largest_buffer: int = info(webcl.DEVICE_MAX_MEM_ALLOC_SIZE)
+        self.piece_bytes = min(_LARGEST_PIECE, self.largest_buffer // 2)
+
+    def kernels(self, *sources: str, **defines: int | str) -> Kernels:
+        """The kernels of these files of webclpy/kernels, built once for each set of macros."""
+        key = sources, self.on_cpu, *defines.items()
+        with _building:
+            built = _built.setdefault(self.queue, {})
+            if key not in built:
+                macros = {"ON_CPU": int(self.on_cpu), **defines}
+                options = " ".join(f"-D{name}={value}" for name, value in macros.items())
+                source = "".join(map(_source, ["common.cl", *sources]))
+                kernels = self.queue.context.buildProgram(source, options).createKernelsInProgram()
+                built[key] = {k.getInfo(webcl.KERNEL_FUNCTION_NAME): k for k in kernels}
+            return built[key]
+
+    def input(self, array: Array) -> tuple[Any, int]:
+        """A contiguous array as a kernel's `const uchar *`, and the offset of its first byte."""
+        data = array.reshape(-1).view(np.uint8)
+        if not self.shares_memory:
+            return self.queue.upload(data), 0
+        # Intel's runtime would copy an array that is not aligned. The bytes before this
+        # one are in the same page, and no kernel reads them.
+        skip = data.ctypes.data % ALIGNMENT
+        if not (skip and data.size):
+            return data, 0
+        before = np.lib.stride_tricks.as_strided(data, (2,), (-skip,))[1:]
+        return np.lib.stride_tricks.as_strided(before, (skip + data.size,), (1,), writeable=False), skip
+
+    def run(self, kernel: webcl.WebCLKernel, items: int, *arguments: Any, outputs: Sequence[Array] = ()) -> None:
+        """Runs at least so many work-items. The kernel's last parameters are `outputs`, to fill."""
+        group = 1 if self.on_cpu else self.group_size
+        size = -(-items // group) * group
+        if self.shares_memory:
+            self.queue.run(kernel, size, *arguments, *outputs, localSize=group)
+            return
+        create = self.queue.context.createBuffer
+        buffers = [create(webcl.MEM_READ_WRITE, array.nbytes or ALIGNMENT) for array in outputs]
+        self.queue.run(kernel, size, *arguments, *buffers, localSize=group)
+        for array, buffer in zip(outputs, buffers, strict=True):
+            if array.size:
+                self.queue.download(buffer, array)
+
+
+def as_bytes(data: Any) -> Array:
+    """Anything with the buffer protocol as a flat uint8 array, in place if it is contiguous."""
+    view = memoryview(data)
+    if "O" in view.format and getattr(getattr(data, "dtype", None), "hasobject", True):
+        raise TypeError("expected bytes, not an array of Python objects")
+    return np.frombuffer(view if view.c_contiguous and view.nbytes else view.tobytes(), np.uint8)
+
+
+def pieces(total: int, size: int) -> Iterator[slice]:
+    return (slice(start, min(start + size, total)) for start in range(0, total, size))
+
+
+def _source(name: str) -> str:
+    text = files("webclpy.kernels").joinpath(name).read_text(encoding="utf-8")
+    return f'#line 1 "{name}"\n{text}'
