@@ -13,12 +13,19 @@
 #define KERNEL kernel void
 #endif
 
+#if ON_CPU
+#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address))
+#else
+#define PREFETCH(address)
+#endif
+
 /* A value at any address. Unlike vloadn, this is one instruction on every CPU driver. */
 #define UNALIGNED(type) struct __attribute__((packed, may_alias)) { type value; }
 #define LOAD(type, address) (((global const UNALIGNED(type) *)(address))->value)
 #define STORE(type, address, new_value) (((global UNALIGNED(type) *)(address))->value = (new_value))
 
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
 
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)

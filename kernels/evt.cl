@@ -15,16 +15,18 @@ INLINE Summary tally(Span span) {
     Word least_high = (Word)TIME_HIGH << TYPE_SHIFT, most_high = least_high | PAYLOAD(~0);
     for (size_t index = span.start; index < span.end; index += 16) {
         Words words = words_at(span, index);
+        PREFETCH(span.bytes + index * WORD_BYTES + 4096); /* the processor's own stops at each page */
         events += events_in(span, index);
-        triggers += TYPE(words) == (Words)TRIGGER ? (Words)1 : (Words)0;
         types |= (Words)1 << TYPE(words);
         above_least = LESSER(above_least, words ^ least_high); /* other types come out larger */
         below_most = LESSER(below_most, words ^ most_high);
     }
     Summary summary = EMPTY_SUMMARY;
     summary.events = sum_of(events);
-    summary.triggers = sum_of(triggers);
     summary.types = union_of(types);
+    for (size_t index = span.start; summary.types >> TRIGGER & 1 && index < span.end; index += 16)
+        triggers += TYPE(words_at(span, index)) == (Words)TRIGGER ? (Words)1 : (Words)0;
+    summary.triggers = sum_of(triggers);
     summary.least_high = PAYLOAD(least_of(above_least));
     summary.most_high = PAYLOAD(~least_of(below_most));
     return summary;
@@ -104,7 +106,7 @@ kernel void scan(global uint *uints, uint count) {
 
 /* Decodes the blocks from `first` to just before `last`, into the columns from `offset` on. */
 KERNEL emit(global const uchar *bytes, uint skip, uint word_count, uint block_words, global const uint *uints,
-            uint first, uint last, uint offset, global ushort *x, global ushort *y, global uchar *p, global uchar *camera,
+            uint first, uint last, uint offset, long origin, global ushort *x, global ushort *y, global uchar *p, global uchar *camera,
             global long *t, global long2 *triggers) {
     global const Summary *states = (global const Summary *)uints;
     uint block = first + get_global_id(0);
@@ -114,7 +116,7 @@ KERNEL emit(global const uchar *bytes, uint skip, uint word_count, uint block_wo
         x, y, p, camera, t, triggers,
         offset + before.events - states[first].events, offset + after.events - states[first].events,
         before.triggers - states[first].triggers, after.triggers - states[first].triggers,
-        (long)before.rollovers << CLOCK_BITS, before.high != NONE,
+        ((long)before.rollovers << CLOCK_BITS) - origin, before.high != NONE,
     };
     bool clock_is_plain = out.is_on && after.rollovers == before.rollovers;
     uint watched = after.types & (WATCHED_TYPES | !clock_is_plain << TIME_HIGH);

@@ -4,7 +4,7 @@
 #define HAS_MASK (WORD_BYTES == 8)
 #define MASK_AT (4 - TYPED_AT)
 
-INLINE Words events_in(Span span, uint index) {
+INLINE Words events_in(Span span, size_t index) {
     Words events = HAS_MASK ? count_bits(parts_at(span, index, MASK_AT)) : (Words)1;
     return TYPE(words_at(span, index)) <= 1 ? events : (Words)0;
 }
@@ -24,7 +24,7 @@ INLINE void decode(Span span, Summary state, uint watched, Output *out) {
             uint word = word_at(span, index), type = TYPE(word);
             ulong clock = high << HIGH_SHIFT | word >> 22 & 63;
             if (UNLIKELY(watched >> type & 1)) {
-                if (type == TRIGGER) write_trigger(out, clock, word >> 8 & 31, word & 1);
+                if (type == TRIGGER) write_trigger(out, count, clock, word >> 8 & 31, word & 1);
                 else count = on_time_high(out, tile, count, high, PAYLOAD(word));
             }
             high = type == TIME_HIGH ? PAYLOAD(word) : high;

@@ -1,15 +1,16 @@
 /* The rules of EVT 3.0: 16-bit words, with the type in the top four bits. */
 
 enum { ADDR_Y = 0, ADDR_X = 2, VECT_BASE_X = 3, VECT_12 = 4, VECT_8 = 5, TIME_LOW = 6 };
-enum { VECTOR_TYPES = 1 << VECT_BASE_X | 1 << VECT_12 | 1 << VECT_8 };
+enum { VECTOR_TYPES = 1 << VECT_BASE_X | 1 << VECT_12 | 1 << VECT_8, WATCHED_TYPES = VECTOR_TYPES | 1 << TRIGGER };
 
-/* These work on one word or on sixteen, given the type T. */
-#define VECTOR_WIDTH(word, T) (TYPE(word) == (T)VECT_12 ? (T)12 : TYPE(word) == (T)VECT_8 ? (T)8 : (T)0)
-#define VECTOR_MASK(word, T) ((word) & (((T)1 << VECTOR_WIDTH(word, T)) - (T)1))
+/* These work on one word or on sixteen, given their type T. */
+#define IF_VECTOR(word, T, twelve, eight) (TYPE(word) == (T)VECT_12 ? (T)(twelve) : TYPE(word) == (T)VECT_8 ? (T)(eight) : (T)0)
+#define VECTOR_WIDTH(word, T) IF_VECTOR(word, T, 12, 8)
+#define VECTOR_MASK(word, T) ((word) & IF_VECTOR(word, T, 0xFFF, 0xFF))
 
-INLINE Words events_in(Span span, uint index) {
+INLINE Words events_in(Span span, size_t index) {
     Words words = words_at(span, index);
-    return count_bits(VECTOR_MASK(words, Words)) + (TYPE(words) == (Words)ADDR_X ? (Words)1 : (Words)0);
+    return count_bits(TYPE(words) == (Words)ADDR_X ? (Words)1 : VECTOR_MASK(words, Words));
 }
 
 /* Fills in the state that the span leaves, time's high part aside. */
@@ -30,43 +31,55 @@ INLINE void summarize_state(Span span, Summary *summary) {
     summary->advance = sum_of(advance);
 }
 
-/* A record is the last word of each of four types. Most words just replace theirs, which tables
- * can say: what a word keeps, the factor that moves it into place, and whether it is an event. */
+/* A record is the last word of each of four types, so most words just replace theirs. Tables say
+ * what a word keeps (TIME_HIGH clears TIME_LOW), where it goes, and whether it is an event. */
 #define SLOT(at) (0xFFFFUL << (at))
-#define BY_TYPE(y, x, low, high, other) {y, other, x, other, other, other, low, other, high, other, other, other, other, other, other, other}
+#define BY_TYPE(y, x, low, high, _) {y, _, x, _, _, _, low, _, high, _, _, _, _, _, _, _}
 constant ulong KEEPS[] = BY_TYPE(~SLOT(ROW_AT), ~SLOT(0), ~SLOT(LOW_AT), ~(SLOT(HIGH_AT) | SLOT(LOW_AT)), ~0UL);
-constant ulong PLACES[] = BY_TYPE(1UL << ROW_AT, 1, 1UL << LOW_AT, 1UL << HIGH_AT, 0);
+constant ulong FACTORS[] = BY_TYPE(1UL << ROW_AT, 1, 1UL << LOW_AT, 1UL << HIGH_AT, 0);
 constant ulong EMITS[] = BY_TYPE(0, 1, 0, 0, 0);
 
-enum { WATCHED_TYPES = VECTOR_TYPES | 1 << TRIGGER };
+INLINE Record updated(Record record, size_t word) { return record & KEEPS[TYPE(word)] | word * FACTORS[TYPE(word)]; }
 
 /* Decodes a span. Only the `watched` types of word take a branch. */
 INLINE void decode(Span span, Summary state, uint watched, Output *out) {
     Record tile[TILE_ROOM] __attribute__((aligned(128)));
-    Record record = or_zero(state.high) * PLACES[TIME_HIGH] | or_zero(state.low) * PLACES[TIME_LOW] | or_zero(state.row) * PLACES[ADDR_Y];
+    Record record = (ulong)or_zero(state.high) << HIGH_AT | (ulong)or_zero(state.low) << LOW_AT | or_zero(state.row) << ROW_AT;
     uint base = or_zero(state.base), x = base + state.advance;
 
-    for (uint start = span.start; start < span.end; start += TILE_WORDS) {
-        size_t count = 0, end = min(start + TILE_WORDS, span.end);
+    for (size_t index = span.start; index < span.end;) {
+        size_t count = 0, end = min((uint)index + TILE_WORDS, span.end);
+        while (true) {
 #pragma unroll 8
-        for (size_t index = start; index < end; index++) {
-            size_t word = word_at(span, index), type = TYPE(word);
-            if (UNLIKELY(watched >> type & 1)) {
-                if (type == VECT_BASE_X) {
-                    x = base = word;
-                } else if (type == TRIGGER) {
-                    write_trigger(out, CLOCK_OF(record), word >> 8 & 15, word & 1);
-                } else if (type == TIME_HIGH) {
-                    count = on_time_high(out, tile, count, PAYLOAD(record >> HIGH_AT), PAYLOAD(word));
-                } else {
-                    Record others = record & KEEPS[ADDR_X] | base & 1 << FLAG_SHIFT;
-                    count = add_vector(tile, count, others, x, VECTOR_MASK(word, size_t));
-                    x += VECTOR_WIDTH(word, size_t);
-                }
+            for (; index < end; index++) {
+                size_t word = word_at(span, index);
+                if (UNLIKELY(watched >> TYPE(word) & 1)) break;
+                tile[count] = record = updated(record, word);
+                count += EMITS[TYPE(word)];
             }
-            record = record & KEEPS[type] | word * PLACES[type];
-            tile[count] = record;
-            count += EMITS[type];
+            if (index == end) break;
+
+            uint word = word_at(span, index++), mask = 0, width = 0;
+            if (TYPE(word) == VECT_BASE_X) {
+                x = base = word;
+                /* Cameras go on with VECT_12, VECT_12, VECT_8, which is quicker as one vector. */
+                ulong four = index + 3 <= end ? LOAD(ulong, span.bytes + (index - 1) * WORD_BYTES) : 0;
+                if ((four & 0xF000F000F0000000) == 0x5000400040000000) {
+                    mask = four >> 16 & 0xFFF | four >> 20 & 0xFFF000 | four >> 24 & 0xFF000000;
+                    width = 32;
+                    index += 3;
+                }
+            } else if (TYPE(word) == TRIGGER) {
+                write_trigger(out, count, CLOCK_OF(record), word >> 8 & 15, word & 1);
+            } else if (TYPE(word) == TIME_HIGH) {
+                count = on_time_high(out, tile, count, PAYLOAD(record >> HIGH_AT), PAYLOAD(word));
+                record = updated(record, word);
+            } else {
+                mask = VECTOR_MASK(word, uint);
+                width = VECTOR_WIDTH(word, uint);
+            }
+            count = add_vector(tile, count, record & KEEPS[ADDR_X] | base & 1 << FLAG_SHIFT, x, mask);
+            x += width;
         }
         flush(out, tile, count);
     }

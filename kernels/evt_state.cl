@@ -33,7 +33,7 @@ typedef struct {
     global ushort *x, *y;
     global uchar *p, *camera;
     global long *t;
-    global long2 *triggers; /* t, and id * 2 + value */
+    global long2 *triggers; /* t, and then the next event's row, the id and the value in one number */
     uint at, end, trigger_at, trigger_end;
     long epoch;  /* the time of the last rollover */
     bool is_on;  /* nothing comes out before the first TIME_HIGH */
@@ -64,15 +64,15 @@ INLINE void flush(Output *out, const Record *tile, uint count) {
     out->at += count;
 }
 
-INLINE void write_trigger(Output *out, ulong clock, uint id, uint value) {
+INLINE void write_trigger(Output *out, uint count, ulong clock, uint id, uint value) {
     if (out->is_on && out->trigger_at < out->trigger_end)
-        out->triggers[out->trigger_at++] = (long2)(out->epoch + clock, id * 2 + value);
+        out->triggers[out->trigger_at++] = (long2)(out->epoch + clock, (long)(out->at + count) << 8 | id << 1 | value);
 }
 
-/* Adds an event for each bit of `mask`, at x + its position. The first two need no branch. */
+/* Adds an event for each bit of `mask`, at x + its position. The first three need no branch. */
 INLINE uint add_vector(Record *tile, uint count, Record others, uint x, uint mask) {
     do {
-        for (int step = 0; step < 2; step++) {
+        for (int step = 0; step < 3; step++) {
             tile[count] = others | ((x + 31 - clz(mask & -mask)) & COORDINATE);
             count += mask != 0;
             mask &= mask - 1;

@@ -1,0 +1,47 @@
+"""The `webclpy` command. Each subcommand is a module with `configure(parser)`."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import webclpy as webcl
+
+from ._errors import EXPECTED, report
+
+_COMMANDS = {
+    "devices": "list the OpenCL devices",
+    "demo": "run a kernel and each sample, and check the results",
+    "evt": "inspect, convert or render event-camera recordings",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(
+        prog="webclpy", epilog="WEBCLPY_DEVICE chooses the device: cpu, gpu or part of a name."
+    )
+    parser.add_argument("--version", action="version", version=f"webclpy {webcl.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in arguments[:1]:
+            importlib.import_module(f".{name}", __name__).configure(command)
+    options = parser.parse_args(arguments)
+
+    # Unwind on a plain `kill` too, so that no temporary file stays behind.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        status: int = options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except EXPECTED as error:
+        report(error)
+        return 1
+    return status

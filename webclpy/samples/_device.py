@@ -63,21 +63,34 @@ class Device:
         if not (skip and data.size):
             return data, 0
         before = np.lib.stride_tricks.as_strided(data, (2,), (-skip,))[1:]
-        return np.lib.stride_tricks.as_strided(before, (skip + data.size,), (1,), writeable=False), skip
+        return np.lib.stride_tricks.as_strided(
+            before, (skip + data.size,), (1,), writeable=False
+        ), skip
 
-    def run(self, kernel: webcl.WebCLKernel, items: int, *arguments: Any, outputs: Sequence[Array] = ()) -> None:
+    def scratch(self, count: int, dtype: type[np.generic]) -> Any:
+        """Room for a result that only other kernels read."""
+        if self.shares_memory:
+            return webcl.alignedArray(count, dtype)
+        size = count * np.dtype(dtype).itemsize
+        return self.queue.context.createBuffer(webcl.MEM_READ_WRITE, size or ALIGNMENT)
+
+    def run(
+        self, kernel: webcl.WebCLKernel, items: int, *arguments: Any, outputs: Sequence[Any] = ()
+    ) -> None:
         """Runs at least so many work-items. The kernel's last parameters are `outputs`, to fill."""
         group = 1 if self.on_cpu else self.group_size
         size = -(-items // group) * group
         if self.shares_memory:
             self.queue.run(kernel, size, *arguments, *outputs, localSize=group)
             return
-        create = self.queue.context.createBuffer
-        buffers = [create(webcl.MEM_READ_WRITE, array.nbytes or ALIGNMENT) for array in outputs]
+        buffers = [
+            self.scratch(out.nbytes, np.uint8) if isinstance(out, np.ndarray) else out
+            for out in outputs
+        ]
         self.queue.run(kernel, size, *arguments, *buffers, localSize=group)
-        for array, buffer in zip(outputs, buffers, strict=True):
-            if array.size:
-                self.queue.download(buffer, array)
+        for out, buffer in zip(outputs, buffers, strict=True):
+            if out is not buffer and out.size:
+                self.queue.download(buffer, out)
 
 
 def as_bytes(data: Any) -> Array:

@@ -1,7 +1,7 @@
 """Decoded events and triggers, as columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ T = TypeVar("T", bound="_Columns")
 
 # The layout of Prophesee's SDK, whose field names tonic uses too.
 _STRUCTURED = np.dtype([("x", "u2"), ("y", "u2"), ("p", "i2"), ("t", "i8")], align=True)
+_NO_TRIGGERS = np.empty(0, np.int64), np.empty(0, np.uint8), np.empty(0, np.uint8)
 
 
 @dataclass(eq=False, repr=False)
@@ -40,13 +41,16 @@ class _Columns:
         raise TypeError("iterate over a column, such as `.t`, or over `.columns()`")
 
     def _take(self: T, rows: slice | Array) -> T:
-        return replace(self, **{name: getattr(self, name)[rows] for name in self.DTYPES})
+        return type(self)(**{name: getattr(self, name)[rows] for name in self.DTYPES})
 
-    def _joined(self: T, parts: Sequence["_Columns"]) -> T:
-        joined = self.allocate(sum(map(len, parts)))
-        for name, column in joined.columns().items():
+    @classmethod
+    def _joined(cls: type[T], parts: Sequence[T]) -> T:
+        if len(parts) == 1:
+            return parts[0]
+        joined = cls.allocate(sum(map(len, parts)))
+        for name, column in joined.columns().items() if parts else ():
             np.concatenate([getattr(part, name) for part in parts], out=column)
-        return replace(self, **joined.columns())
+        return joined
 
 
 @dataclass(eq=False, repr=False)
@@ -58,6 +62,12 @@ class Triggers(_Columns):
     id: Array
     value: Array
 
+    @classmethod
+    def _unpacked(cls, marks: Array) -> "Triggers":
+        """From the kernel's pairs of numbers: see `write_trigger`."""
+        code = marks[:, 1].astype(np.uint8)
+        return cls(marks[:, 0].copy(), code >> 1, code & 1)
+
     def __repr__(self) -> str:
         return f"<Triggers: {len(self):,}>"
 
@@ -66,13 +76,19 @@ class Triggers(_Columns):
 class Events(_Columns):
     """Events in stream order. `t` is in microseconds, and polarity `p` is 1 for brighter."""
 
-    DTYPES: ClassVar = {"x": np.uint16, "y": np.uint16, "p": np.uint8, "camera": np.uint8, "t": np.int64}
+    DTYPES: ClassVar = {
+        "x": np.uint16,
+        "y": np.uint16,
+        "p": np.uint8,
+        "camera": np.uint8,
+        "t": np.int64,
+    }
 
     x: Array
     y: Array
     p: Array
     camera: Array
-    triggers: Triggers = field(default_factory=lambda: Triggers.allocate(0))
+    triggers: Triggers = field(default_factory=lambda: Triggers(*_NO_TRIGGERS))
     width: int | None = None
     height: int | None = None
     header: dict[str, str] = field(default_factory=dict)

@@ -16,13 +16,14 @@ class Format(NamedTuple):
     high_shift: int  # of TIME_HIGH within the clock
     clock_bits: int
     rollover_fall: int  # the least fall of TIME_HIGH that is a rollover
+    origin_lead: int  # the SDK's time starts this many TIME_HIGH steps before the first
 
 
 # Prophesee's SDK takes a fall to within 10,000 us of the clock's whole range as a rollover.
-_EVT2_CLOCK = 6, 34, 2**28 - 1 - 10_000 // 64
+_EVT2_CLOCK = 6, 34, 2**28 - 1 - 10_000 // 64, 0
 
 FORMATS = {
-    "evt3": Format("evt3.cl", 2, "ushort", 0, 12, 12, 24, 2048),
+    "evt3": Format("evt3.cl", 2, "ushort", 0, 12, 12, 24, 2048, 1),
     "evt2": Format("evt2.cl", 4, "uint", 0, 1, *_EVT2_CLOCK),
     "evt21": Format("evt2.cl", 8, "uint", 4, 32, *_EVT2_CLOCK),
     "evt21-legacy": Format("evt2.cl", 8, "uint", 0, 32, *_EVT2_CLOCK),

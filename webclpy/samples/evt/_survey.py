@@ -1,14 +1,14 @@
 """Drives kernels/evt.cl: surveys a piece of a stream, then decodes any of its blocks."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 import webclpy as webcl
 
 from .._device import ALIGNMENT, Array, Device, Kernels, pieces
-from ._events import Events, Triggers
+from ._events import Events
 from ._formats import Format
 
 # `Summary` of kernels/evt_state.cl.
@@ -27,7 +27,8 @@ def block_words_for(device: Device, words: int) -> int:
     """On a CPU, a few blocks for each core, but none too large for its cache."""
     if not device.on_cpu:
         return 256
-    return min(max(words // (4 * device.cores), 1024), 16384)
+    # Even a block of nothing but vectors must decode within the device's largest buffer.
+    return min(max(words // (4 * device.cores), 1024), 16384, device.largest_buffer // 512)
 
 
 def _kernels(device: Device, layout: Format) -> Kernels:
@@ -47,8 +48,10 @@ def _kernels(device: Device, layout: Format) -> Kernels:
 class Survey:
     """Whole words that fit the device, with the decoder's state at the start of each block."""
 
-    def __init__(self, device: Device, layout: Format, payload: Array, state: Array) -> None:
-        self._device, self._payload, self.layout = device, payload, layout
+    def __init__(
+        self, device: Device, layout: Format, payload: Array, state: Array, shift: bool
+    ) -> None:
+        self._device, self._layout, self._payload = device, layout, payload
         self._kernels = _kernels(device, layout)
         words = len(payload) // layout.word_bytes
         block_words = block_words_for(device, words)
@@ -57,18 +60,20 @@ class Survey:
 
         self._input: tuple[object, int] | None = device.input(payload)
         self._states = webcl.alignedArray((self.blocks + 1, len(SUMMARY_FIELDS)), np.uint32)
-        device.run(self._kernels["summarize"], self.blocks, *self._input, *self._shape, outputs=[self._states])
+        device.run(
+            self._kernels["summarize"],
+            self.blocks,
+            *self._input,
+            *self._shape,
+            outputs=[self._states],
+        )
         self._states[0] = state
-        scan_items = 1 if device.on_cpu else device.group_size
-        device.run(self._kernels["scan"], scan_items, self._states, len(self._states))
+        device.run(self._kernels["scan"], 1, self._states, len(self._states))
 
         # How many come before each block, and last, in all.
-        self.events = self.column("events").astype(np.int64)
-        self.triggers = self.column("triggers").astype(np.int64)
-
-    def column(self, name: str) -> Array:
-        """One field of the state before each block, and after the last."""
-        return self._states[:, _AT[name]]
+        self.events, self.triggers = self._column("events"), self._column("triggers")
+        first_high = int(self._states[-1, _AT["first_high"]])
+        self._origin = max(first_high - layout.origin_lead, 0) << layout.high_shift if shift else 0
 
     def final_state(self) -> Array:
         """What the next piece starts from."""
@@ -76,65 +81,87 @@ class Survey:
         state[: _AT["first_high"]] = 0
         return state
 
+    def time_bounds(self) -> tuple[Array, Array]:
+        """For each block, a time that nothing in it precedes, and one that nothing reaches."""
+        high, rollovers = self._column("high")[:-1], self._column("rollovers")
+        least = np.minimum(self._column("least_high")[1:], high)
+        most = np.maximum(self._column("most_high")[1:], np.where(high == NONE, 0, high))
+        epochs = (rollovers << self._layout.clock_bits) - self._origin
+        rolls = epochs[:-1] != epochs[1:]
+        shift = self._layout.high_shift
+        return (
+            epochs[:-1] + np.where(rolls, 0, least << shift),
+            epochs[1:] + np.where(rolls, 1 << self._layout.clock_bits, most + 1 << shift),
+        )
+
     def leave_device(self) -> None:
         """Frees the device's copy of the words until they are needed again."""
         self._input = None
 
-    def runs(self, most_events: int, first: int = 0, last: int | None = None) -> Iterator[tuple[int, int]]:
-        """Cuts blocks into runs of about `most_events` that fit the device."""
-        last = self.blocks if last is None else last
-        most = min(most_events, self._device.largest_buffer // _TRIGGER_BYTES // 2)
-        if self.events[last] - self.events[first] + self.triggers[last] - self.triggers[first] <= most:
-            return iter([(first, last)])
-        load = (self.events + self.triggers)[first:last]
-        cuts = np.flatnonzero(np.diff((load - load[0]) // most)) + first + 1
-        return pairwise([first, *cuts.tolist(), last])
+    def run_end(self, first: int, most_events: int, most_triggers: int = 1 << 20) -> int:
+        """Where a run of blocks must end to have no more than so many, and to fit the device."""
+        fits = self._device.largest_buffer // _TRIGGER_BYTES
+        return -1 + min(
+            int(counts.searchsorted(counts[first] + min(most, fits), "right"))
+            for counts, most in [(self.events, most_events), (self.triggers, most_triggers)]
+        )
 
-    def decode(self, first: int, last: int, into: Events | None = None, at: int = 0) -> Events:
-        """One of `runs`, in new columns or in those of `into` from row `at` on."""
-        count = self.events[last] - self.events[first]
+    def runs(
+        self, most_events: int, first: int = 0, stop: int | None = None
+    ) -> Iterator[tuple[int, int]]:
+        stop = self.blocks if stop is None else stop
+        while first < stop:
+            last = min(max(self.run_end(first, most_events), first + 1), stop)
+            yield first, last
+            first = last
+
+    def emit(self, first: int, last: int, columns: Sequence[Any], offset: int = 0) -> Array:
+        """Decodes a run into columns from row `offset` on, and returns its triggers' marks."""
+        marks = webcl.alignedArray((self.triggers[last] - self.triggers[first], 2), np.int64)
+        if len(marks) or self.events[last] > self.events[first]:
+            self._input = self._input or self._device.input(self._payload)
+            arguments = *self._input, *self._shape, self._states, first, last, offset, self._origin
+            self._device.run(
+                self._kernels["emit"], last - first, *arguments, outputs=[*columns, marks]
+            )
+        return marks
+
+    def decode_into(self, events: Events, at: int, first: int, last: int) -> Array:
+        """Like `emit`, for host columns from row `at` on."""
         # Columns that start at an aligned row can be used in place.
         offset = at % ALIGNMENT if self._device.shares_memory else 0
-        events = Events.allocate(count) if into is None else into._take(slice(at - offset, at + count))
-        triggers = webcl.alignedArray((self.triggers[last] - self.triggers[first], 2), np.int64)
-        if count or len(triggers):
-            self._input = self._input or self._device.input(self._payload)
-            self._device.run(
-                self._kernels["emit"],
-                last - first,
-                *(*self._input, *self._shape, self._states, first, last, offset),
-                outputs=[*events.columns().values(), triggers],
-            )
-        if len(triggers):
-            events.triggers = Triggers.allocate(len(triggers))
-            events.triggers.t[:] = triggers[:, 0]
-            events.triggers.id[:], events.triggers.value[:] = np.divmod(triggers[:, 1], 2)
+        rows = slice(at - offset, at + self.events[last] - self.events[first])
+        marks = self.emit(
+            first, last, [column[rows] for column in events.columns().values()], offset
+        )
+        marks[:, 1] += rows.start << 8
+        return marks
+
+    def decode(self, first: int, last: int) -> Events:
+        events = Events.allocate(self.events[last] - self.events[first])
+        events.triggers = events.triggers._unpacked(self.decode_into(events, 0, first, last))
         return events
 
-
-def surveys(device: Device, layout: Format, payload: Array, state: Array = INITIAL_STATE) -> Iterator[Survey]:
-    """A payload of any size, up to its last whole word."""
-    size = device.piece_bytes // layout.word_bytes * layout.word_bytes
-    for piece in pieces(len(payload) - len(payload) % layout.word_bytes, size):
-        survey = Survey(device, layout, payload[piece], state)
-        state = survey.final_state()
-        yield survey
+    def _column(self, name: str) -> Array:
+        return self._states[:, _AT[name]].astype(np.int64)
 
 
-def decode_all(device: Device, layout: Format, payload: Array) -> Events:
-    """Counts first, so that the columns are allocated once and at their exact size."""
-    surveyed: list[Survey] = []
-    for survey in surveys(device, layout, payload):
-        if surveyed:
-            surveyed[-1].leave_device()
-        surveyed.append(survey)
+class Surveyor:
+    """Follows a stream through data that may be cut anywhere, even inside a word."""
 
-    events = Events.allocate(sum(int(survey.events[-1]) for survey in surveyed))
-    triggers, done = [events.triggers], 0
-    for survey in surveyed:
-        for first, last in survey.runs(len(events) + len(payload)):
-            triggers.append(survey.decode(first, last, events, done + survey.events[first]).triggers)
-        done += survey.events[-1]
-        survey.leave_device()
-    events.triggers = events.triggers._joined(triggers)
-    return events
+    def __init__(self, device: Device, layout: Format, shift: bool = False) -> None:
+        self.device, self._layout, self._shift = device, layout, shift
+        self._state = INITIAL_STATE
+        self._partial_word = np.empty(0, np.uint8)
+
+    def surveys(self, stream: Iterable[Array]) -> Iterator[Survey]:
+        word_bytes = self._layout.word_bytes
+        for data in stream:
+            if len(self._partial_word):
+                data = np.concatenate([self._partial_word, data])
+            whole = len(data) - len(data) % word_bytes
+            for piece in pieces(whole, self.device.piece_bytes // word_bytes * word_bytes):
+                survey = Survey(self.device, self._layout, data[piece], self._state, self._shift)
+                self._state = survey.final_state()
+                yield survey
+            self._partial_word = data[whole:].copy()

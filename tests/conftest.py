@@ -1,0 +1,95 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import webclpy as webcl
+from webclpy.samples import _device
+
+settings.register_profile(
+    "quick",
+    max_examples=60,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def queue():
+    return webcl.createContext().createCommandQueue()
+
+
+@pytest.fixture(scope="session")
+def context(queue):
+    return queue.context
+
+
+@pytest.fixture(scope="session")
+def kernel_of(context):
+    """Builds the one kernel in a source, once."""
+    built = {}
+
+    def build(source):
+        if source not in built:
+            built[source] = context.buildProgram(source)
+        [kernel] = built[source].createKernelsInProgram()
+        return kernel
+
+    return build
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """Overrides what the samples believe about the device, such as its work shape."""
+
+    def override(**beliefs):
+        original = _device.Device.__init__
+
+        def initialize(self, queue):
+            original(self, queue)
+            vars(self).update(beliefs)
+
+        monkeypatch.setattr(_device.Device, "__init__", initialize)
+
+    return override
+
+
+@pytest.fixture(params=["cpu-shared", "gpu-copied", "cpu-copied", "gpu-shared"])
+def every_shape(request, pretend):
+    shape, memory = request.param.split("-")
+    pretend(on_cpu=shape == "cpu", shares_memory=memory == "shared")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of recordings and cases that are not ours to ship."""
+    if not (folder := os.environ.get("WEBCLPY_TEST_DATA")):
+        pytest.skip("WEBCLPY_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Runs a script in a new process, with `webcl` and `np` imported."""
+
+    def run(script, *, timeout=120, check=True, **environment):
+        source = "import numpy as np\nimport webclpy as webcl\n" + textwrap.dedent(script)
+        done = subprocess.run(
+            [sys.executable, "-c", source],
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            env=os.environ | environment,
+        )
+        if check:
+            assert (done.returncode, done.stderr) == (0, "")
+        return done
+
+    return run

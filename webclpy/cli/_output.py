@@ -1,0 +1,37 @@
+"""Output files that are whole or absent."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise ValueError(f"{output} is also an input; choose another name for the output")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` only if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():  # a pipe or a device must stay what it is
+        with path.open("wb") as file:
+            yield file
+        return
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+    try:
+        file = draft.open("xb")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    try:
+        with file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

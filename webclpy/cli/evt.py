@@ -1,0 +1,226 @@
+"""`webclpy evt`: its options, and going through many files."""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, TypeVar
+
+from ..samples import evt
+from . import _evt_pictures, _evt_tables
+from ._errors import EXPECTED, report
+from ._output import refuse_overwriting
+
+T = TypeVar("T")
+
+_CHUNK_EVENTS = 1 << 18
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+
+    def add(
+        name: str, summary: str, run: Callable[[argparse.Namespace], int], *kinds: str
+    ) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary)
+        action.set_defaults(run=run, kinds=kinds)
+        action.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a recording, or -")
+        action.add_argument(
+            "--format", help="of a dump with no header: evt3, evt2, evt21 or evt21-legacy"
+        )
+        if kinds:
+            action.add_argument(
+                "-o", "--output", help="a file, or a folder (default: beside each input)"
+            )
+            action.add_argument(
+                "--to", choices=kinds, help=f"default: the output's suffix, or {kinds[0]}"
+            )
+            action.add_argument(
+                "--force", action="store_true", help="replace files that -o does not name"
+            )
+        return action
+
+    info = add("info", "print the size, duration, counts and rate", _info)
+    info.add_argument("--json", action="store_true", help="one JSON object a line")
+    add("convert", "write the events to .npz or .csv", _convert, "npz", "csv")
+    render = add("render", "draw the events as a PNG or an animated GIF", _render, "png", "gif")
+    render.add_argument(
+        "--microseconds", type=_positive, help="in a picture (default: all; in a GIF, 20000)"
+    )
+    render.add_argument(
+        "--skip", type=_count, default=0, metavar="N", help="leave out the first N pictures"
+    )
+    render.add_argument(
+        "--frames", type=_positive, default=250, metavar="N", help="most in a GIF (default: 250)"
+    )
+    render.add_argument("--size", type=_size, metavar="WxH", help="default: the sensor's")
+
+
+def _info(options: argparse.Namespace) -> int:
+    def show(path: Path, file: IO[bytes]) -> None:
+        info = evt.info(file, format=options.format)
+        duration = 0 if info.first_t is None or info.last_t is None else info.last_t - info.first_t
+        rate = info.events / duration * 1e6 if duration > 0 else None
+        if options.json:
+            print(
+                json.dumps(
+                    {
+                        "file": str(path),
+                        **info._asdict(),
+                        "duration_us": duration,
+                        "events_per_second": rate,
+                    }
+                )
+            )
+            return
+        print(
+            f"{path}\n"
+            f"  format    {info.format}\n"
+            f"  size      {f'{info.width}x{info.height}' if info.width else 'unknown'}\n"
+            f"  duration  {duration / 1e6:.6f} s\n"
+            f"  events    {info.events}\n"
+            f"  triggers  {info.triggers}\n"
+            f"  rate      {'none' if rate is None else f'{rate / 1e6:.3f} M events/s'}"
+        )
+
+    return _for_each(options.files, show)
+
+
+def _convert(options: argparse.Namespace) -> int:
+    outputs = _Outputs(options)
+
+    def convert(path: Path, file: IO[bytes]) -> None:
+        output = outputs.claim(path)
+        chunks = _with_progress(
+            evt.chunks(file, events=_CHUNK_EVENTS, format=options.format), file, path
+        )
+        if outputs.kind == "npz":
+            _evt_tables.write_npz(chunks, output)
+        else:
+            _evt_tables.write_csv(chunks, output, outputs.inputs)
+
+    return _for_each(outputs.inputs, convert)
+
+
+def _render(options: argparse.Namespace) -> int:
+    outputs = _Outputs(options)
+    is_film = outputs.kind == "gif"
+    length = options.microseconds or (20_000 if is_film else 2**62)
+
+    def render(path: Path, file: IO[bytes]) -> None:
+        output = outputs.claim(path)
+        frames = _with_progress(
+            evt.frames(file, length, size=options.size, format=options.format), file, path
+        )
+        drawn = _evt_pictures.draw(frames, options.skip, options.frames if is_film else 1)
+        if not drawn:
+            raise ValueError(f"{path}: there are no events to draw")
+        _evt_pictures.save(drawn, output, outputs.kind, length)
+        if is_film and next(frames, None) is not None:
+            print(f"{output}: only {len(drawn)} pictures are drawn; see --frames", file=sys.stderr)
+
+    return _for_each(outputs.inputs, render)
+
+
+class _Outputs:
+    """Names each input's output."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.inputs: list[Path] = options.files
+        given, kinds, self._force = options.output, options.kinds, options.force
+        if given is None and len(self.inputs) == 2 and _kind_of(self.inputs[1]) in kinds:
+            given = str(self.inputs.pop())  # as in `convert in.raw out.npz`
+        self._file = self._folder = None
+        if given is not None:
+            if (
+                Path(given).is_dir()
+                or given.endswith(("/", "\\"))
+                or not (Path(given).suffix or Path(given).exists())
+            ):
+                self._folder = Path(given)
+            elif len(self.inputs) > 1:
+                raise ValueError(f"with several inputs, {given} must be a folder")
+            else:
+                self._file = Path(given)
+        self.kind: str = options.to or (_kind_of(self._file) if self._file else kinds[0])
+        if self.kind not in kinds:
+            raise ValueError(f"{given} must end in .{' or .'.join(kinds)}")
+        self._claimed: set[Path] = set()
+
+    def claim(self, source: Path) -> Path:
+        if self._file is None and str(source) == "-":
+            raise ValueError("standard input has no name: give the output's with -o")
+        output = self._file or (self._folder or source.parent) / f"{source.stem}.{self.kind}"
+        refuse_overwriting(output, self.inputs)
+        if output.resolve() in self._claimed:
+            raise ValueError(f"{source}: {output} is already another input's output")
+        if output.exists() and not (self._file or self._force):
+            raise ValueError(f"{output} exists; --force replaces it")
+        self._claimed.add(output.resolve())
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+        return output
+
+
+def _for_each(paths: list[Path], act: Callable[[Path, IO[bytes]], None]) -> int:
+    """One bad file does not stop the rest."""
+    status = 0
+    for path in paths:
+        try:
+            with ExitStack() as stack:
+                act(
+                    path,
+                    sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb")),
+                )
+        except BrokenPipeError:
+            raise
+        except EXPECTED as error:
+            report(error)
+            status = 1
+    return status
+
+
+def _with_progress(items: Iterator[T], file: IO[bytes], path: Path) -> Iterator[T]:
+    with _progress_bar(file, path) as show:
+        for item in items:
+            show()
+            yield item
+
+
+@contextmanager
+def _progress_bar(file: IO[bytes], path: Path) -> Iterator[Callable[[], object]]:
+    if not (sys.stderr.isatty() and path.is_file() and find_spec("tqdm")):
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(
+        desc=path.name, total=path.stat().st_size, unit="B", unit_scale=True, leave=False
+    ) as bar:
+        yield lambda: bar.update(file.tell() - bar.n)
+
+
+def _kind_of(path: Path) -> str:
+    return path.suffix[1:].lower()
+
+
+def _count(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or not least <= int(text) < 2**62:
+        raise argparse.ArgumentTypeError(
+            f"expected a whole number of at least {least}, not {text!r}"
+        )
+    return int(text)
+
+
+def _positive(text: str) -> int:
+    return _count(text, 1)
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)[xX](\d+)", text)):
+        raise argparse.ArgumentTypeError(f"expected a size such as 1280x720, not {text!r}")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,44 @@
+"""Finds where windows of time end: at the first event whose running maximum of t is past them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._device import Array, Device
+
+_STRETCH = 1024  # events
+
+
+class Windows:
+    """Consecutive windows, the first of which starts at the first event."""
+
+    def __init__(self, device: Device, microseconds: int) -> None:
+        self._device, self._length = device, microseconds
+        self.kernels = device.kernels("evt_windows.cl")
+        self._end: int | None = None  # of the open window
+
+    def close(self, t: Any, start: int, stop: int, most: int) -> Iterator[tuple[Array, Array]]:
+        """The windows that these further rows close, `most` at a time: their end rows and times."""
+        if start == stop:
+            return
+        if self._end is None:
+            self._end = int(self._peaks(t, start, start + 1)[0]) + self._length
+        peaks = np.maximum.accumulate(self._peaks(t, start, stop))
+        while self._end <= (latest := int(peaks[-1])):
+            count = min((latest - self._end) // self._length + 1, most)
+            times = self._end + self._length * np.arange(count, dtype=np.int64)
+            searches = np.stack([start + _STRETCH * peaks.searchsorted(times), times], axis=1)
+            cuts = np.empty(count, np.uint32)
+            self._device.run(
+                self.kernels["find_cuts"], count, t, stop, searches, count, outputs=[cuts]
+            )
+            self._end += count * self._length
+            yield cuts, times
+
+    def _peaks(self, t: Any, start: int, stop: int) -> Array:
+        peaks = np.empty(-(-(stop - start) // _STRETCH), np.int64)
+        self._device.run(
+            self.kernels["find_peaks"], len(peaks), t, start, stop, _STRETCH, outputs=[peaks]
+        )
+        return peaks
