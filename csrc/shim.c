@@ -39,6 +39,37 @@ void disown_driver(void) {
 
 cl_int driver_status(void) { return absence == FORKED ? FORKED : 0; }
 
+/* A driver's compiler takes over signals when it starts. Those for faults are left to it. */
+
+#ifdef _WIN32
+void *save_signal_handlers(void) { return NULL; }
+void restore_signal_handlers(void *saved) {}
+#else
+static const int kept_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM, SIGXCPU, SIGXFSZ};
+enum { KEPT_SIGNALS = sizeof kept_signals / sizeof *kept_signals };
+
+void *save_signal_handlers(void) {
+    struct sigaction *saved = calloc(KEPT_SIGNALS, sizeof *saved);
+    for (int i = 0; saved && i < KEPT_SIGNALS; i++) sigaction(kept_signals[i], NULL, &saved[i]);
+    return saved;
+}
+
+/* Python itself may have set a handler meanwhile, and another thread may have saved a driver's. */
+static int is_foreign(const struct sigaction *action) {
+    Dl_info handler, python;
+    return dladdr((void *)action->sa_handler, &handler) && dladdr((void *)Py_IncRef, &python) &&
+           handler.dli_fbase != python.dli_fbase;
+}
+
+void restore_signal_handlers(void *saved) {
+    struct sigaction now, *before = saved;
+    for (int i = 0; before && i < KEPT_SIGNALS; i++)
+        if (!sigaction(kept_signals[i], NULL, &now) && is_foreign(&now) && !is_foreign(&before[i]))
+            sigaction(kept_signals[i], &before[i], NULL);
+    free(saved);
+}
+#endif
+
 #ifdef __GLIBC__
 static void leave_now(int status, void *unused) {
     fflush(NULL);

@@ -16,6 +16,8 @@ const char *open_loader(const char *path);
 cl_platform_id open_driver(const char *path);
 void disown_driver(void);
 cl_int driver_status(void);
+void *save_signal_handlers(void);
+void restore_signal_handlers(void *saved);
 void skip_exit_handlers(void);
 
 mutex *new_mutex(void);

@@ -4,6 +4,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import meddler
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -22,13 +23,13 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session")
-def queue():
-    return webcl.createContext().createCommandQueue()
+def context():
+    return webcl.createContext()
 
 
 @pytest.fixture(scope="session")
-def context(queue):
-    return queue.context
+def queue(context):
+    return context.createCommandQueue()
 
 
 @pytest.fixture(scope="session")
@@ -76,20 +77,26 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
+def meddling(tmp_path_factory):
+    """The environment in which a new process reaches the driver through meddler.c."""
+    return meddler.build(tmp_path_factory.mktemp("meddler"))
+
+
+@pytest.fixture(scope="session")
 def python():
     """Runs a script in a new process, with `webcl` and `np` imported."""
 
-    def run(script, *, timeout=120, check=True, **environment):
-        source = "import numpy as np\nimport webclpy as webcl\n" + textwrap.dedent(script)
+    def run(*parts, timeout=240, check=True, **environment):
+        source = "\n".join(["import numpy as np, webclpy as webcl", *map(textwrap.dedent, parts)])
         done = subprocess.run(
             [sys.executable, "-c", source],
             capture_output=True,
             text=True,
             timeout=timeout,
-            env=os.environ | environment,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment,
         )
         if check:
-            assert (done.returncode, done.stderr) == (0, "")
+            assert (done.returncode, done.stderr) == (0, ""), done.stderr
         return done
 
     return run

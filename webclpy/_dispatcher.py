@@ -13,6 +13,7 @@ from .errors import call
 Callback = Callable[..., object]
 
 tasks: dict[int, Callable[[], object]] = {}  # by ticket, until they have run
+_awaited: dict[int, int] = {}  # the events that tickets wait for
 _tickets = itertools.count(1)
 _starting = threading.Lock()
 _thread: threading.Thread | None = None
@@ -37,11 +38,24 @@ def bind(callback: Callback, *arguments: object) -> Callable[[], object]:
 def when_done(event: int, task: Callable[[], object]) -> None:
     """Runs `task` once the event has completed or failed."""
     ticket = _register(task)
+    _awaited[ticket] = event
     try:
         call(lib.post_when_done, event, ticket)
     except Exception:
-        del tasks[ticket]
+        del tasks[ticket], _awaited[ticket]
         raise
+    _notice_failure(ticket, event)
+
+
+def notice_failures() -> None:
+    """PoCL 3.1 does not call back for a failed event. A second notice is ignored."""
+    for ticket, event in _awaited.copy().items():
+        _notice_failure(ticket, event)
+
+
+def _notice_failure(ticket: int, event: int) -> None:
+    if lib.event_status(event) < 0:
+        lib.post_notice(ticket)
 
 
 def soon(task: Callable[[], object]) -> None:
@@ -69,4 +83,5 @@ def _dispatch() -> None:
                 tasks[ticket]()
         except BaseException:
             threading.excepthook(threading.ExceptHookArgs((*sys.exc_info(), _thread)))
+        _awaited.pop(ticket, None)
         tasks.pop(ticket, None)

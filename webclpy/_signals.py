@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ._native import lib
+
 
 @contextmanager
 def preserved() -> Iterator[None]:
-    yield
+    saved = lib.save_signal_handlers()
+    try:
+        yield
+    finally:
+        lib.restore_signal_handlers(saved)

@@ -140,6 +140,8 @@ class WebCLUserEvent(WebCLEvent):
         if self.status <= cl.COMPLETE:
             raise WebCLException(cl.INVALID_OPERATION, "this event's status is already set")
         call(lib.clSetUserEventStatus, handle, status)
+        if status < 0:
+            _dispatcher.notice_failures()
 
 
 def wait_handles(

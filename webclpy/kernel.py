@@ -25,6 +25,7 @@ from ._resource import InfoTable, Resource
 from ._types import BY_ARG_TYPE, NUMERIC, ArgType
 from .device import WebCLDevice, device_list
 from .errors import WebCLException
+from .sampler import WebCLSampler
 
 if TYPE_CHECKING:
     from .program import WebCLProgram
@@ -85,6 +86,8 @@ class WebCLKernel(Resource[KernelHandle]):
 
     def setArg(self, index: int, value: Any, type: int | None = None) -> None:
         """Sets an argument for `enqueueNDRangeKernel`, converted to its parameter's type."""
+        if self._handle is None and isinstance(value, WebCLSampler):
+            value._live()  # if both are released, the Khronos suite wants to hear of the sampler
         parameter = self._parameter(index)
         record = parameter.record(value if type is None else _typed(parameter, value, type))
         self._arguments[index] = value if isinstance(record, HandleRecord) else record

@@ -28,7 +28,7 @@ _VALID_FLAGS = {
 
 def access_of(flags: int) -> int:
     """Checks memory flags, and returns what they let a kernel do."""
-    if flags not in _VALID_FLAGS:
+    if not isinstance(flags, int) or flags not in _VALID_FLAGS:
         raise WebCLException(
             cl.INVALID_VALUE,
             f"memFlags must be MEM_READ_WRITE, MEM_READ_ONLY or MEM_WRITE_ONLY, "

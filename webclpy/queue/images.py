@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import constants as cl
+from .._handles import Handle
 from .._host import HostData
 from .._native import lib
 from .._regions import Triple, layout_of, require_apart, triple
@@ -63,10 +64,11 @@ class ImageCommands(BufferCommands):
         handles = self._handle_of(srcImage, WebCLImage), self._handle_of(dstImage, WebCLImage)
         if srcImage._format != dstImage._format:
             raise WebCLException(cl.IMAGE_FORMAT_MISMATCH, "the two images differ in format")
+        if srcImage is dstImage:
+            corners = [triple(origin, "an origin", 0, 2) for origin in (srcOrigin, dstOrigin)]
+            require_apart(corners[0], corners[1], triple(region, "the region", 1, 2))
         source, extent = _box(srcImage, srcOrigin, region)
         target, _ = _box(dstImage, dstOrigin, region)
-        if srcImage is dstImage:
-            require_apart(source, target, extent)
         self._submit(
             lib.clEnqueueCopyImage, (*handles, source, target, extent), eventWaitList, event
         )
@@ -81,11 +83,14 @@ class ImageCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
-        handles = self._handle_of(srcImage, WebCLImage), self._target_handle(dstBuffer)
+        image, buffer = self._handle_of(srcImage, WebCLImage), self._target_handle(dstBuffer)
         origin, extent = _box(srcImage, srcOrigin, srcRegion)
-        offset, _ = dstBuffer._range(dstOffset, math.prod(extent) * srcImage._pixel_bytes)
+        whole, offset = _pixels_in(dstBuffer, buffer, dstOffset, srcImage, extent)
         self._submit(
-            lib.clEnqueueCopyImageToBuffer, (*handles, origin, extent, offset), eventWaitList, event
+            lib.clEnqueueCopyImageToBuffer,
+            (image, whole, origin, extent, offset),
+            eventWaitList,
+            event,
         )
 
     def enqueueCopyBufferToImage(
@@ -98,11 +103,17 @@ class ImageCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
-        handles = self._handle_of(srcBuffer, WebCLBuffer), self._handle_of(dstImage, WebCLImage)
+        buffer, image = (
+            self._handle_of(srcBuffer, WebCLBuffer),
+            self._handle_of(dstImage, WebCLImage),
+        )
         origin, extent = _box(dstImage, dstOrigin, dstRegion)
-        offset, _ = srcBuffer._range(srcOffset, math.prod(extent) * dstImage._pixel_bytes)
+        whole, offset = _pixels_in(srcBuffer, buffer, srcOffset, dstImage, extent)
         self._submit(
-            lib.clEnqueueCopyBufferToImage, (*handles, offset, origin, extent), eventWaitList, event
+            lib.clEnqueueCopyBufferToImage,
+            (whole, image, offset, origin, extent),
+            eventWaitList,
+            event,
         )
 
 
@@ -113,6 +124,14 @@ def _box(image: WebCLImage, origin: Sequence[int], region: Sequence[int]) -> tup
             cl.INVALID_VALUE, f"the region {extent} at {start} is not inside {image}"
         )
     return start, extent
+
+
+def _pixels_in(
+    buffer: WebCLBuffer, handle: Handle, offset: int, image: WebCLImage, extent: Triple
+) -> tuple[Handle, int]:
+    """Checks the buffer's side of a copy. PoCL 3.1 crashes on a sub-buffer, so name its parent."""
+    offset, _ = buffer._range(offset, math.prod(extent) * image._pixel_bytes)
+    return handle.parent if buffer._parent else handle, buffer._offset + offset
 
 
 def _host_box(

@@ -12,7 +12,7 @@ from .._orders import DETACHED
 from .._staging import Stage, stage_arguments
 from ..buffer import WebCLBuffer
 from ..errors import WebCLException
-from ..event import WaitList, WebCLEvent
+from ..event import WaitList, WebCLEvent, wait_handles
 from ..kernel import WebCLKernel
 from .base import QueueBase
 
@@ -116,6 +116,8 @@ class KernelCommands(QueueBase):
         event: WebCLEvent | None = None,
     ) -> None:
         launcher = self._launcher(kernel)
+        if eventWaitList is not None:  # the Khronos suite ranks its faults above those of sizes
+            wait_handles(eventWaitList := list(eventWaitList), self._context, blocking=False)
         size = as_tuple(globalWorkSize)
         if workDim not in (None, 1, 2, 3):
             raise WebCLException(

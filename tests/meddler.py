@@ -1,0 +1,62 @@
+"""Builds meddler.c, with a forwarding function for each call in csrc/opencl.h."""
+
+import re
+import runpy
+import subprocess
+from pathlib import Path
+
+import webclpy as webcl
+from webclpy import _loader
+
+HERE = Path(__file__).parent
+INCLUDES = "#include <stdint.h>\n#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>"
+
+# Comes first in a script that uses the meddler.
+PRELUDE = """
+    import ctypes, gc, os, time
+    meddler = ctypes.CDLL(os.environ["WEBCLPY_LIBRARY"])
+    live, bad_releases, calls_until_failure = (
+        ctypes.c_long.in_dll(meddler, name) for name in ("live", "bad_releases", "calls_until_failure")
+    )
+    def settled_count(expected):
+        deadline = time.monotonic() + 5
+        while live.value != expected and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return live.value
+"""
+
+
+def forwarder(call, hooks):
+    names = call.declarations
+    before, after = (
+        f"{when}_{call.name}" * (f"{when}_{call.name} " in hooks) for when in ("BEFORE", "AFTER")
+    )
+    forward = f"((__typeof__({call.name}) *)real(__func__))({', '.join(names)})"
+    if call.name.startswith("clRelease"):
+        body = f"return releasing({next(iter(names))}) ? {forward} : 0;"
+    else:
+        fail = "*error = refusal; return 0;" if "error" in names else "return refusal;"
+        status = "*error" if "error" in names else "result"
+        note = "created(result);" if call.name.startswith("clCreate") else ""
+        note += "if (event) created(*event);" if call.name.startswith("clEnqueue") else ""
+        body = f"""cl_int refusal = injected(); {before} if (refusal) {{ {fail} }}
+            {call.result} result = {forward}; if (!{status}) {{ {note} {after} }} return result;"""
+    return f"{call.result} {call.name}({call.parameters}) {{ {body} }}"
+
+
+def build(folder):
+    webcl.defaultQueue()
+    maps = Path("/proc/self/maps").read_text()
+    types, calls = runpy.run_path(HERE.parent / "csrc/build.py")["split_header"]()
+    hooks = (HERE / "meddler.c").read_text()
+    source = "\n".join([INCLUDES, types, hooks, *(forwarder(call, hooks) for call in calls)])
+    library = folder / "libmeddler.so"
+    command = ["cc", "-O1", "-shared", "-fPIC", "-xc", "-", "-o", library, "-ldl", "-lpthread"]
+    subprocess.run(command, input=source, text=True, check=True)
+    loader = re.search(r"/\S*libOpenCL\.so\S*", maps)[0]
+    environment = {"WEBCLPY_LIBRARY": str(library), "MEDDLER_LOADER": loader}
+    if (
+        extra := _loader._extra_folder()
+    ):  # naming a library hides the extra, so its loader must list it
+        environment |= {"LD_LIBRARY_PATH": extra, "OCL_ICD_FILENAMES": f"{extra}/libintelocl.so"}
+    return environment

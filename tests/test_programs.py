@@ -1,0 +1,61 @@
+import queue as queues
+
+import pytest
+from support import raises
+
+import webclpy as webcl
+
+TWO = "kernel void one(global int *p) { *p = VALUE; }\nkernel void two(int n) {}"
+
+
+def test_a_failed_build_carries_the_log_with_true_line_numbers(context):
+    with raises("BUILD_PROGRAM_FAILURE", r"(?s):3:\d+.*nonsense"):
+        context.buildProgram("kernel void k(global int *p) {\n\n    *p = nonsense;\n}")
+
+
+def test_a_good_build_is_silent(python):
+    source = "kernel void k(global int *p) { *p == 1; *p = 1.5; }"
+    assert not python(
+        f"webcl.createContext().buildProgram({source!r})", POCL_KERNEL_CACHE="0"
+    ).stdout
+
+
+def test_a_programs_life(context, queue):
+    program = context.createProgram("\ufeff" + TWO)
+    with raises("INVALID_PROGRAM_EXECUTABLE"):
+        program.createKernel("one")
+    program.build(queue.device, "-D VALUE=1")
+    assert program.getBuildInfo(queue.device, webcl.PROGRAM_BUILD_OPTIONS) == "-D VALUE=1"
+    assert program.getBuildInfo(queue.device, webcl.PROGRAM_BUILD_STATUS) == webcl.BUILD_SUCCESS
+    with raises("INVALID_KERNEL_NAME", "there are: .*one"):
+        program.createKernel("three")
+    kernels = program.createKernelsInProgram()
+    assert {kernel.getInfo(webcl.KERNEL_FUNCTION_NAME) for kernel in kernels} == {"one", "two"}
+    assert kernels[0].getInfo(webcl.KERNEL_PROGRAM) is program
+    with raises("INVALID_OPERATION"):
+        program.build(None, "-D VALUE=2")
+    del kernels
+    program.build(None, "-D VALUE=2")
+    queue.run(program.createKernel("one"), 1, result := bytearray(4))
+    assert result[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "status"), [("-DVALUE=1", 0), ("", webcl.BUILD_PROGRAM_FAILURE)]
+)
+def test_building_in_the_background(context, options, status):
+    outcomes, program = queues.SimpleQueue(), context.createProgram(TWO)
+    program.build(None, options, lambda *given: outcomes.put(given), "mine")
+    assert outcomes.get(timeout=60) == (status, "mine")
+
+
+def test_bad_sources_and_options(context):
+    for source in "", "a\0b":
+        with raises("INVALID_VALUE"):
+            context.createProgram(source)
+    with pytest.raises(TypeError):
+        context.createProgram(b"kernel")
+    with raises("INVALID_BUILD_OPTIONS"):
+        context.buildProgram(TWO, "-D")
+    with pytest.raises(TypeError, match="callable"):
+        context.createProgram(TWO).build(None, None, {})
