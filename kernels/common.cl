@@ -3,7 +3,15 @@
  * ON_CPU chooses the work shape: 1 for a few long work-items that use wide vectors, 0 for
  * many short ones. */
 
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#ifdef SIMULATED /* Oclgrind cannot run what inlining leaves in unoptimized code */
+#define INLINE static
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #if ON_CPU
@@ -13,7 +21,7 @@
 #define KERNEL kernel void
 #endif
 
-#if ON_CPU
+#if defined __x86_64__ || defined __aarch64__
 #define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address))
 #else
 #define PREFETCH(address)
@@ -34,3 +42,20 @@
 
 /* Whether a vector has any bit set. PoCL's any() takes the lanes one by one. */
 INLINE bool any_of_16(uchar16 bytes) { return as_ulong2(bytes).x | as_ulong2(bytes).y; }
+
+/* For code that is written once for any number of LANES. Compilers for CPUs take vectors wider
+ * than OpenCL's sixteen; elsewhere a lane is a work-item, and a vector a plain number. */
+#if LANES > 1
+#define VECTOR_OF(type) type __attribute__((ext_vector_type(LANES)))
+#define CAST(Type, vector) __builtin_convertvector(vector, Type)
+#else
+#define VECTOR_OF(type) type
+#define CAST(Type, number) ((Type)(number))
+#endif
+
+/* Whether any of 64 bytes is not zero. */
+INLINE bool any_of_64(ulong8 bytes) {
+    ulong4 half_of_them = bytes.lo | bytes.hi;
+    ulong2 quarter = half_of_them.lo | half_of_them.hi;
+    return quarter.x | quarter.y;
+}

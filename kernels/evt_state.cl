@@ -18,7 +18,7 @@ typedef ulong Record;
 enum { ROW_AT = 16, COORDINATE = 0x7FF, FLAG_SHIFT = 11 };
 #if WORD_BYTES == 2
 enum { LOW_AT = 32, HIGH_AT = 48 };
-#define CLOCK_OF(records) ((records) >> HIGH_AT - HIGH_SHIFT & 0xFFF000 | (records) >> LOW_AT & 0xFFF)
+#define CLOCK_OF(records) ((records) >> (HIGH_AT - HIGH_SHIFT) & 0xFFF000 | (records) >> LOW_AT & 0xFFF)
 #else
 enum { CLOCK_AT = 28 };
 #define CLOCK_OF(records) ((records) >> CLOCK_AT)

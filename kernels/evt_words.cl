@@ -54,7 +54,7 @@ INLINE Words count_bits(Words bits) {
     bits -= bits >> 1 & (Word)0x55555555;
     bits = (bits & (Word)0x33333333) + (bits >> 2 & (Word)0x33333333);
     bits = bits + (bits >> 4) & (Word)0x0F0F0F0F;
-    return bits * (Word)0x01010101 >> 8 * (int)sizeof(Word) - 8;
+    return bits * (Word)0x01010101 >> (8 * (int)sizeof(Word) - 8);
 }
 
 /* `types` has a bit for each type of word to find. */

@@ -7,6 +7,7 @@ from pathlib import Path
 import meddler
 import pytest
 from hypothesis import HealthCheck, settings
+from support import skip_on
 
 import webclpy as webcl
 from webclpy.samples import _device
@@ -65,6 +66,8 @@ def pretend(monkeypatch):
 @pytest.fixture(params=["cpu-shared", "gpu-copied", "cpu-copied", "gpu-shared"])
 def every_shape(request, pretend):
     shape, memory = request.param.split("-")
+    if shape == "cpu":
+        skip_on("rusticl", "it has no vectors of over 16 lanes, and ends long loops early")
     pretend(on_cpu=shape == "cpu", shares_memory=memory == "shared")
 
 

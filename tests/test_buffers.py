@@ -188,7 +188,9 @@ def test_host_memory_cannot_fault_a_kernel(queue, context, kernel_of):
     with raises("INVALID_ARG_VALUE", "alignedArray"):
         kernel.setArg(0, context.createBuffer(flags, 64, memory[1:]))
     queue.launch(kernel, 4, buffer := context.createBuffer(flags, 64, memory[4:]))
-    assert (queue.enqueueMapBuffer(buffer, True, webcl.MAP_READ, 0, 64).view("f4") == 1).all()
+    view = queue.enqueueMapBuffer(buffer, True, webcl.MAP_READ, 0, 64)
+    assert (view.view("f4") == 1).all()
+    queue.enqueueUnmapMemObject(buffer, view)
 
     frozen = context.createBuffer(webcl.MEM_READ_ONLY | webcl.MEM_USE_HOST_PTR, 64, bytes(64))
     with raises("INVALID_ARG_VALUE", "const"):

@@ -56,7 +56,7 @@ def test_a_user_event_holds_a_command_and_its_array(gated):
 
 
 def test_a_failed_user_event_fails_what_waits(queue, gated):
-    skip_on("rusticl", "it runs the command regardless")
+    skip_on("intel(r) opencl", "it skips the command but reports it complete")
     gate, event, _ = gated
     statuses = queues.SimpleQueue()
     event.setCallback(webcl.COMPLETE, lambda event: statuses.put(event.status))

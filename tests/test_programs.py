@@ -1,7 +1,7 @@
 import queue as queues
 
 import pytest
-from support import raises
+from support import raises, skip_on
 
 import webclpy as webcl
 
@@ -14,6 +14,7 @@ def test_a_failed_build_carries_the_log_with_true_line_numbers(context):
 
 
 def test_a_good_build_is_silent(python):
+    skip_on("oclgrind", "it ignores -w")
     source = "kernel void k(global int *p) { *p == 1; *p = 1.5; }"
     assert not python(
         f"webcl.createContext().buildProgram({source!r})", POCL_KERNEL_CACHE="0"

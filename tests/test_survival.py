@@ -136,7 +136,7 @@ def test_many_threads_launch_one_kernel(survives):
         "for _ in range(99): queue.enqueueReadBuffer(queue.upload(bytes(1 << 22)), False, 0, 1 << 22, bytearray(1 << 22))",
         "queue.launch(context.buildProgram(f'kernel void k{os.getpid()}(int a) {{}}').createKernelsInProgram()[0], 1, 1)",
         "view = queue.enqueueMapBuffer(cell, True, webcl.MAP_WRITE, 0, 4)",
-        "queue.enqueueBarrier([context.createUserEvent()]); queue.launch(add, 1, cell, 0, 1); queue.finish(print)",
+        "queue.enqueueBarrier([context.createUserEvent()]); queue.launch(add, 1, cell, 0, 1); queue.finish(int)",
         "context.createProgram(f'kernel void k{os.getpid()}() {{}}').build(None, None, lambda: None)",
     ],
     ids=["kernel", "dropped queue", "transfers", "first launch", "mapping", "user event", "build"],

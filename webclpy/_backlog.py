@@ -16,6 +16,7 @@ from typing import Any
 from ._native import lib
 
 _SWEEP_SECONDS = 0.05
+_CLEARING_SECONDS = 0.01
 
 lines: set["Line"] = set()  # those that hold something
 _sweeping = threading.RLock()
@@ -49,6 +50,14 @@ class Line:
 def hold_while_set(flag: Any, held: object) -> None:
     if flag[0]:
         Line(itemgetter(0)).hold(flag, held)
+
+
+def await_clearing(flag: Any) -> None:
+    """Gives a driver the moment that it needs to let go of a buffer after its last command."""
+    deadline = time.monotonic() + _CLEARING_SECONDS
+    while flag[0] and time.monotonic() < deadline:
+        time.sleep(1e-5)
+    sweep()
 
 
 def hold_forever(held: object) -> None:

@@ -44,17 +44,17 @@ def when_done(event: int, task: Callable[[], object]) -> None:
     except Exception:
         del tasks[ticket], _awaited[ticket]
         raise
-    _notice_failure(ticket, event)
+    _notice_if_over(ticket, event)  # Oclgrind does not call back for one that is over already
 
 
 def notice_failures() -> None:
     """PoCL 3.1 does not call back for a failed event. A second notice is ignored."""
     for ticket, event in _awaited.copy().items():
-        _notice_failure(ticket, event)
+        _notice_if_over(ticket, event)
 
 
-def _notice_failure(ticket: int, event: int) -> None:
-    if lib.event_status(event) < 0:
+def _notice_if_over(ticket: int, event: int) -> None:
+    if lib.event_status(event) <= 0:
         lib.post_notice(ticket)
 
 

@@ -6,12 +6,12 @@ driver holds a reference meanwhile, so no other thread can release it in mid-cal
 
 from collections.abc import Callable
 from sys import is_finalizing
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from . import _backlog, _orders
 from ._host import Array
 from ._native import ffi, lib
-from .errors import call
+from .errors import call, failure
 
 H = TypeVar("H", bound="Handle")
 
@@ -58,22 +58,20 @@ class MemoryHandle(Handle):
 class HostMemoryHandle(MemoryHandle):
     """A buffer in host memory, which queued commands may still use after its release."""
 
-    _loan: tuple[object, object] | None = None
+    in_use: Any = None  # an `int *` that the driver clears when it destroys the buffer
 
     def borrow(self, host: object) -> None:
         """Keeps `host` alive until the driver has destroyed the buffer."""
         in_use = ffi.new("int *", 1)
-        self._loan = in_use, host
-        try:
-            call(lib.clear_when_freed, self, in_use)
-        except Exception:
-            self._loan = None
-            raise
+        self._host, self.in_use = host, in_use
+        if status := lib.clear_when_freed(self, in_use):
+            self.in_use = None
+            raise failure(status, "clSetMemObjectDestructorCallback")
 
     def __del__(self) -> None:
         super().__del__()
-        if self._loan and not is_finalizing():
-            _backlog.hold_while_set(*self._loan)
+        if self.in_use and not is_finalizing():
+            _backlog.hold_while_set(self.in_use, self._host)
 
 
 class _DrainingQueueHandle(Handle):
@@ -88,6 +86,7 @@ class QueueHandle(Handle):
         marker = lib.clEnqueueMarkerWithWaitList(self, _orders.AWAITED)
         if marker > 0:
             _backlog.Line().hold(EventHandle(marker), held)
+            lib.clFlush(self)  # in case the first flush failed
         elif marker < 0:
             lib.clFinish(self)
 

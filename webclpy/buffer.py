@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _host
+from . import _backlog, _host
 from . import constants as cl
 from ._handles import Handle, HostMemoryHandle, MemoryHandle
 from ._host import HostData
@@ -51,6 +51,14 @@ class WebCLBuffer(WebCLMemoryObject):
         if handle.storage is not None:
             part.storage = handle.storage[origin : origin + size]
         return buffer
+
+    def release(self) -> None:
+        in_use = (
+            getattr(self._handle, "in_use", None) if self._flags & cl.MEM_USE_HOST_PTR else None
+        )
+        super().release()
+        if in_use:  # the caller may want the array back at once, to resize or close it
+            _backlog.await_clearing(in_use)
 
     def _describe(self) -> str:
         return f"of {self._size} bytes" if self.dtype is None else f"of {self.dtype}{self.shape}"

@@ -145,9 +145,10 @@ class WebCLUserEvent(WebCLEvent):
 
 
 def wait_handles(
-    events: Sequence[WebCLEvent], context: "WebCLContext | None", blocking: bool
+    events: Sequence[WebCLEvent], queue: "QueueBase | None", blocking: bool
 ) -> list[EventHandle]:
-    """Checks a wait list against a context, or else against its own first event's."""
+    """Checks the wait list of a queue or of the host, and starts what other queues owe to it."""
+    context = queue and queue._context
     handles: list[EventHandle] = []
     for event in events:
         handle = event._handle if isinstance(event, WebCLEvent) else None
@@ -156,6 +157,8 @@ def wait_handles(
         context = context or event._context
         if event._context is not context:
             raise WebCLException(cl.INVALID_CONTEXT, "an event to wait for is of another context")
+        if event._queue is not queue:
+            event._flush()
         handles.append(handle)
     # Drivers differ on a command behind an event that has failed: some never end it.
     for handle in handles:
@@ -178,8 +181,6 @@ def waitForEvents(
     if task:
         _after_all(events, task)
         return
-    for event in events:
-        event._flush()
     for handle in handles:
         _waiting.block_on(handle, events[0]._context._patience)
 

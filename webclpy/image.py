@@ -137,7 +137,10 @@ def create_image(
         raise WebCLException(cl.INVALID_HOST_PTR, message)
 
     # OpenCL lets MEM_USE_HOST_PTR work on a copy, and a copy is never misaligned or read-only.
-    description = [kind, *extent, 0, fields.rowPitch, fields.slicePitch]
+    # It is packed here, since Oclgrind ignores pitches.
+    strides = layout.slice_pitch, layout.row_pitch, 1
+    rows = np.ndarray(row_bytes[::-1], np.uint8, ffi.buffer(source), 0, strides)
+    source, description = ffi.from_buffer(np.ascontiguousarray(rows)), [kind, *extent]
     handle = MemoryHandle.create(
         lib.clCreateImage,
         parent,

@@ -14,6 +14,9 @@ from ._errors import EXPECTED, report
 _COMMANDS = {
     "devices": "list the OpenCL devices",
     "demo": "run a kernel and each sample, and check the results",
+    "selftest": "check that OpenCL works on each device",
+    "base64": "encode or decode base64",
+    "filter": "apply the step, box or Gaussian filter to a picture",
     "evt": "inspect, convert or render event-camera recordings",
 }
 

@@ -2,12 +2,13 @@
 
 import argparse
 import io
+from base64 import encodebytes
 
 import numpy as np
 
 import webclpy as webcl
 
-from ..samples import evt
+from ..samples import base64, evt, filters
 from . import _scene
 from .devices import describe
 
@@ -26,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     print(f"device  {describe(webcl.defaultQueue().device)}")
     all_right = True
-    for name, step in _STEPS.items():
+    for name, step in STEPS.items():
         what, is_right = step()
         print(f"{name:<7} {what}: {'correct' if is_right else 'WRONG'}", flush=True)
         all_right &= is_right
@@ -50,4 +51,24 @@ def _recording() -> tuple[str, bool]:
     return f"{len(events):,} events from a generated EVT3 recording", is_right
 
 
-_STEPS = {"kernel": _kernel, "evt": _recording}
+def _base64() -> tuple[str, bool]:
+    data = np.random.default_rng(0).bytes(1_000_000)
+    text = bytes(base64.encode(data, wrap=76))
+    is_right = text == encodebytes(data) and bytes(base64.decode(text)) == data
+    return f"{len(data):,} bytes to text and back", is_right
+
+
+def _filters() -> tuple[str, bool]:
+    image = np.zeros((480, 640), np.uint8)
+    image[:, 320:] = 200
+    # The blur makes a ramp from column 318 to 321, whose ends the 3x3 gradient also sees.
+    blurred = filters.box(image, 2)
+    edges = np.full_like(image, 255)
+    edges[1:-1, 317:323] = 0
+    is_right = (blurred[:, 317:323] == np.arange(0, 201, 40)).all()
+    return "a 640x480 edge, blurred and found again", is_right and np.array_equal(
+        filters.step(blurred), edges
+    )
+
+
+STEPS = {"kernel": _kernel, "evt": _recording, "base64": _base64, "filters": _filters}

@@ -13,6 +13,7 @@ from typing import IO, TypeVar
 from ..samples import evt
 from . import _evt_pictures, _evt_tables
 from ._errors import EXPECTED, report
+from ._options import count, positive
 from ._output import refuse_overwriting
 
 T = TypeVar("T")
@@ -49,13 +50,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("convert", "write the events to .npz or .csv", _convert, "npz", "csv")
     render = add("render", "draw the events as a PNG or an animated GIF", _render, "png", "gif")
     render.add_argument(
-        "--microseconds", type=_positive, help="in a picture (default: all; in a GIF, 20000)"
+        "--microseconds", type=positive, help="in a picture (default: all; in a GIF, 20000)"
     )
     render.add_argument(
-        "--skip", type=_count, default=0, metavar="N", help="leave out the first N pictures"
+        "--skip", type=count, default=0, metavar="N", help="leave out the first N pictures"
     )
     render.add_argument(
-        "--frames", type=_positive, default=250, metavar="N", help="most in a GIF (default: 250)"
+        "--frames", type=positive, default=250, metavar="N", help="most in a GIF (default: 250)"
     )
     render.add_argument("--size", type=_size, metavar="WxH", help="default: the sensor's")
 
@@ -206,18 +207,6 @@ def _progress_bar(file: IO[bytes], path: Path) -> Iterator[Callable[[], object]]
 
 def _kind_of(path: Path) -> str:
     return path.suffix[1:].lower()
-
-
-def _count(text: str, least: int = 0) -> int:
-    if not text.isdecimal() or not least <= int(text) < 2**62:
-        raise argparse.ArgumentTypeError(
-            f"expected a whole number of at least {least}, not {text!r}"
-        )
-    return int(text)
-
-
-def _positive(text: str) -> int:
-    return _count(text, 1)
 
 
 def _size(text: str) -> tuple[int, int]:

@@ -123,7 +123,7 @@ class QueueBase(Resource[QueueHandle]):
         else:
             order = _orders.DETACHED if held is None else _orders.TRACKED
         if waits is not None:
-            handles = wait_handles(list(waits), self._context, bool(blocking))
+            handles = wait_handles(list(waits), self, bool(blocking))
             order = _orders.after(handles, order)
         if event is not None:
             _require_fresh(event)

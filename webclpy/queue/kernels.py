@@ -117,7 +117,7 @@ class KernelCommands(QueueBase):
     ) -> None:
         launcher = self._launcher(kernel)
         if eventWaitList is not None:  # the Khronos suite ranks its faults above those of sizes
-            wait_handles(eventWaitList := list(eventWaitList), self._context, blocking=False)
+            wait_handles(eventWaitList := list(eventWaitList), self, blocking=False)
         size = as_tuple(globalWorkSize)
         if workDim not in (None, 1, 2, 3):
             raise WebCLException(

@@ -15,7 +15,6 @@ Kernels = dict[str, webcl.WebCLKernel]
 
 ALIGNMENT = 128
 _LARGEST_PIECE = 1 << 29  # in bytes; it keeps every count within a piece to 32 bits
-_GROUP_SIZE = 64
 
 _built: weakref.WeakKeyDictionary[webcl.WebCLCommandQueue, dict[object, Kernels]]
 _built = weakref.WeakKeyDictionary()
@@ -32,12 +31,19 @@ class Device:
             raise TypeError(f"queue must be a WebCLCommandQueue, not {type(queue).__name__}")
         info = queue.device.getInfo
         self.queue = queue
-        self.on_cpu: bool = info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_CPU
+        # Mesa's llvmpipe is a CPU device that works like a GPU, and says so by having no vectors.
+        has_vectors = info(webcl.DEVICE_NATIVE_VECTOR_WIDTH_CHAR) > 1
+        self.on_cpu: bool = info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_CPU and has_vectors
         self.shares_memory: bool = info(webcl.DEVICE_HOST_UNIFIED_MEMORY)
         self.cores: int = info(webcl.DEVICE_MAX_COMPUTE_UNITS)
-        self.group_size: int = min(_GROUP_SIZE, info(webcl.DEVICE_MAX_WORK_GROUP_SIZE))
+        most = 128 if info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_GPU else 32
+        self._gpu_group_size: int = min(most, info(webcl.DEVICE_MAX_WORK_GROUP_SIZE))
         self.largest_buffer: int = info(webcl.DEVICE_MAX_MEM_ALLOC_SIZE)
         self.piece_bytes = min(_LARGEST_PIECE, self.largest_buffer // 2)
+
+    @property
+    def group_size(self) -> int:
+        return 1 if self.on_cpu else self._gpu_group_size
 
     def kernels(self, *sources: str, **defines: int | str) -> Kernels:
         """The kernels of these files of webclpy/kernels, built once for each set of macros."""
@@ -47,6 +53,9 @@ class Device:
             if key not in built:
                 macros = {"ON_CPU": int(self.on_cpu), **defines}
                 options = " ".join(f"-D{name}={value}" for name, value in macros.items())
+                if "Oclgrind" in self.queue.device.getInfo(webcl.DEVICE_NAME):
+                    # Its optimizer's output has vectors of bits, whose `true` it takes for 255.
+                    options += " -cl-opt-disable -DSIMULATED"
                 source = "".join(map(_source, ["common.cl", *sources]))
                 kernels = self.queue.context.buildProgram(source, options).createKernelsInProgram()
                 built[key] = {k.getInfo(webcl.KERNEL_FUNCTION_NAME): k for k in kernels}
@@ -78,7 +87,7 @@ class Device:
         self, kernel: webcl.WebCLKernel, items: int, *arguments: Any, outputs: Sequence[Any] = ()
     ) -> None:
         """Runs at least so many work-items. The kernel's last parameters are `outputs`, to fill."""
-        group = 1 if self.on_cpu else self.group_size
+        group = self.group_size
         size = -(-items // group) * group
         if self.shares_memory:
             self.queue.run(kernel, size, *arguments, *outputs, localSize=group)

@@ -1,23 +1,18 @@
-"""Opens a recording, and hands out its payload: mapped from a file, or read from a stream."""
+"""Opens a recording and reads its header."""
 
 import io
-import mmap
 import os
-import stat
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import IO, Any
+from typing import IO
 
-import numpy as np
-
-from .._device import Array, pieces
+from .._device import Array
+from .._files import pieces_of, read_some
 from ._events import Events
 from ._formats import FormatError, format_named
 from ._header import interpret, split_header
 
 Source = str | os.PathLike[str] | IO[bytes]
-
-_PIPE_BYTES = 1 << 20
 
 
 class Recording:
@@ -55,47 +50,14 @@ class Recording:
         return events
 
     def payload(self, piece_bytes: int) -> Iterator[Array]:
-        """The payload in pieces, which stay valid. A live stream's come as they arrive."""
-        if size := self._mappable_size():
-            start = self._file.tell() - len(self._unread)
-            for piece in pieces(max(size - start, 0), piece_bytes):
-                yield self._map(start + piece.start, start + piece.stop)
-                self._file.seek(start + piece.stop)  # for a caller who watches the progress
-            return
-        data = self._unread
-        while data or (data := self._read(min(piece_bytes, _PIPE_BYTES))):
-            yield np.frombuffer(data, np.uint8)
-            data = b""
+        return pieces_of(self._file, piece_bytes, self._unread)
 
     def _read_header(self) -> dict[str, str]:
         start = b""
         while True:
             # Asking for as much again keeps the repeated parsing linear.
-            more = self._read(max(len(start), 4096))
+            more = read_some(self._file, max(len(start), 4096))
             start += more
             if found := split_header(start, is_all=not more):
                 self._unread = start[found[1] :]
                 return found[0]
-
-    def _read(self, most: int) -> bytes:
-        read = getattr(self._file, "read1", self._file.read)
-        data: bytes | None = read(most)
-        if data is None:
-            raise BlockingIOError("the source is non-blocking; feed its bytes to a Decoder instead")
-        return data
-
-    def _mappable_size(self) -> int:
-        # Not any object with a fileno(): a GzipFile's is that of the compressed bytes.
-        file: Any = self._file
-        raw = file.raw if type(file) in (io.BufferedReader, io.BufferedRandom) else file
-        if type(raw) is not io.FileIO:
-            return 0
-        status = os.fstat(raw.fileno())
-        return status.st_size if stat.S_ISREG(status.st_mode) else 0
-
-    def _map(self, start: int, stop: int) -> Array:
-        skip = start % mmap.ALLOCATIONGRANULARITY
-        view = mmap.mmap(
-            self._file.fileno(), skip + stop - start, access=mmap.ACCESS_READ, offset=start - skip
-        )
-        return np.frombuffer(view, np.uint8, offset=skip)

@@ -41,7 +41,7 @@ def _kernels(device: Device, layout: Format) -> Kernels:
         HIGH_SHIFT=layout.high_shift,
         CLOCK_BITS=layout.clock_bits,
         ROLLOVER_FALL=layout.rollover_fall,
-        SCAN_ITEMS=1 if device.on_cpu else device.group_size,
+        SCAN_ITEMS=device.group_size,
     )
 
 

@@ -1,0 +1,170 @@
+/* Base64. Each work-item takes a block: 64 characters at a time where it can (LANES is 64 on a CPU),
+ * and otherwise one by one. SYMBOL_62 and SYMBOL_63 choose the alphabet. */
+
+typedef VECTOR_OF(uchar) Bytes;
+
+/* The alphabet, both ways, for one character or many of type T. */
+enum { NO_SYMBOL = 0x80 };
+#define IS_WITHIN(c, first, count, T) ((T)((c) - (T)(first)) < (T)(count))
+#define VALUE_OF(c, T) \
+    (IS_WITHIN(c, 'A', 26, T) ? (T)((c) - (T)'A') : \
+     IS_WITHIN(c, 'a', 26, T) ? (T)((c) - (T)('a' - 26)) : \
+     IS_WITHIN(c, '0', 10, T) ? (T)((c) + (T)(52 - '0')) : \
+     (c) == (T)SYMBOL_62 ? (T)62 : (c) == (T)SYMBOL_63 ? (T)63 : (T)NO_SYMBOL)
+#define SYMBOL_OF(v, T) \
+    ((v) < (T)26 ? (T)((v) + (T)'A') : \
+     (v) < (T)52 ? (T)((v) + (T)('a' - 26)) : \
+     (v) < (T)62 ? (T)((v) - (T)(52 - '0')) : (v) == (T)62 ? (T)SYMBOL_62 : (T)SYMBOL_63)
+
+INLINE bool is_space(uchar c) { return c == '\n' || c == '\r' || c == ' ' || c == '\t'; }
+
+#if LANES > 1
+typedef ushort Pairs __attribute__((ext_vector_type(32)));
+
+#define SIXTEEN(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#define IN_ORDER(quad) 4 * quad, 4 * quad + 1, 4 * quad + 2, 4 * quad + 3
+#define THREE_OF_FOUR(quad) 4 * quad + 2, 4 * quad + 1, 4 * quad
+#define FOUR_OF_THREE(quad) 3 * quad + 1, 3 * quad, 3 * quad + 2, 3 * quad + 1
+#define ANY(quad) -1
+
+/* 64 values of six bits, as 48 bytes and 16 of no use. */
+INLINE Bytes packed(Bytes values) {
+    Pairs pairs = __builtin_astype(values, Pairs);
+    uint16 quads = __builtin_astype((pairs & (Pairs)63) << 6 | pairs >> 8, uint16);
+    Bytes bytes = __builtin_astype(quads << 12 | quads >> 16, Bytes);
+    return __builtin_shufflevector(bytes, bytes, SIXTEEN(THREE_OF_FOUR), SIXTEEN(ANY));
+}
+
+/* The symbols for the first 48 of 64 bytes. */
+INLINE Bytes symbols_of(Bytes bytes) {
+    uint16 quads = __builtin_astype(__builtin_shufflevector(bytes, bytes, SIXTEEN(FOUR_OF_THREE)), uint16);
+    quads = quads >> 10 & 0x3F | quads << 4 & 0x3F00 | quads >> 6 & 0x3F0000 | quads << 8 & 0x3F000000;
+    Bytes values = __builtin_astype(quads, Bytes);
+    return SYMBOL_OF(values, Bytes);
+}
+#endif
+
+/* How many of each block's characters are not white space. */
+KERNEL count_symbols(global const uchar *text, uint skip, uint length, uint block_size, global uint *counts) {
+    size_t at = get_global_id(0) * block_size, end = min(at + block_size, (size_t)length);
+    if (at >= end) return;
+    text += skip;
+    uint count = 0;
+#if LANES > 1
+    while (at + LANES <= end) {
+        Bytes by_lane = 0;
+        for (size_t stop = min(at + 255 * LANES, end); at + LANES <= stop; at += LANES)
+            by_lane += LOAD(Bytes, text + at) > (Bytes)' ' ? (Bytes)1 : (Bytes)0;
+        for (int lane = 0; lane < LANES; lane++) count += by_lane[lane];
+    }
+#endif
+    for (; at < end; at++) count += text[at] > ' ';
+    counts[get_global_id(0)] = count;
+}
+
+/* Decodes each block, up to its first character that is neither a symbol nor white space.
+ *
+ * `starts` says how many symbols come before each block, counting from the start of a quad, and
+ * `previous` is the last symbol before the text. Every symbol but a quad's first completes a byte,
+ * so that is all that a block needs. It reports how many symbols it took, and where it stopped. */
+KERNEL decode(global const uchar *text, uint skip, uint length, uint block_size, global const uint *starts,
+              uchar previous, global uchar *out, global uint2 *reports) {
+    size_t block = get_global_id(0), start = block * block_size, end = min(start + block_size, (size_t)length);
+    if (start >= end) return;
+    text += skip;
+    size_t at = start, symbols = starts[block];
+    global uchar *out_end = out + starts[block + 1] * 3UL / 4 - starts[0] * 3 / 4;
+    out += symbols * 3 / 4 - starts[0] * 3 / 4;
+
+    while (at < end && is_space(text[at])) at++;
+    size_t before = at < end && symbols % 4 ? start : 0;
+    while (before && is_space(text[before - 1])) before--;
+    if (before) previous = text[before - 1];
+    uchar last = VALUE_OF(previous, uchar);
+
+    /* Lines tend to be of one length, and a guess that is checked is quicker than a search. */
+    size_t line_start = at, line_end = end, retry_at = at;
+    while (at < end) {
+#if LANES > 1
+        while (symbols % 4 == 0 && at >= retry_at && at != line_end && at + LANES <= end && out + LANES <= out_end) {
+            size_t take = min(line_end - at, (size_t)LANES) & ~3;
+            Bytes characters = LOAD(Bytes, text + at), values = VALUE_OF(characters, Bytes);
+            Bytes taken = (Bytes)(SIXTEEN(IN_ORDER)) < (Bytes)(uchar)take ? values : (Bytes)0;
+            if (UNLIKELY(!take || any_of_64(__builtin_astype(taken & (Bytes)NO_SYMBOL, ulong8)))) {
+                retry_at = at + LANES;
+                break;
+            }
+            STORE(Bytes, out, packed(values));
+            at += take, symbols += take, out += take / 4 * 3;
+        }
+        if (at == end) break;
+#endif
+        if (is_space(text[at])) {
+            size_t line_length = at - line_start;
+            while (++at < end && is_space(text[at])) {}
+            retry_at = line_start = at;
+            line_end = at + line_length;
+            continue;
+        }
+        uchar value = VALUE_OF(text[at], uchar), phase = symbols % 4;
+        if (value == NO_SYMBOL) break;
+        if (phase && out < out_end) *out++ = last << 2 * phase | value >> (6 - 2 * phase);
+        if (at == line_end) line_end = end;
+        last = value, at++, symbols++;
+    }
+    reports[block] = (uint2)(symbols - starts[block], at);
+}
+
+/* The symbols, or padding, for three bytes of which `count` exist. */
+INLINE uchar4 quad_at(global const uchar *data, size_t count) {
+    uint bits = data[0] << 16 | (count > 1 ? data[1] << 8 : 0) | (count > 2 ? data[2] : 0);
+    uchar4 values = convert_uchar4((uint4)bits >> (uint4)(18, 12, 6, 0) & 63), symbols = SYMBOL_OF(values, uchar4);
+    return (uchar4)(symbols.xy, count > 1 ? symbols.z : (uchar)'=', count > 2 ? symbols.w : (uchar)'=');
+}
+
+/* Encodes from byte `at` to byte `end`, into memory of any address space. */
+#if LANES > 1
+#define ENCODE_VECTORS(space, to) \
+    for (; at + 48 <= end && at + LANES <= length; at += 48, to += LANES) \
+        ((space UNALIGNED(Bytes) *)to)->value = symbols_of(LOAD(Bytes, data + at));
+#else
+#define ENCODE_VECTORS(space, to)
+#endif
+#define ENCODE(space, to) \
+    ENCODE_VECTORS(space, to) \
+    for (; at < end; at += 3, to += 4) vstore4(quad_at(data + at, length - at), 0, to);
+
+/* `block_size` is a multiple of 3. */
+KERNEL encode(global const uchar *data, uint skip, uint length, uint block_size, global uchar *out) {
+    size_t at = get_global_id(0) * block_size, end = min(at + block_size, (size_t)length);
+    data += skip;
+    out += at / 3 * 4;
+    ENCODE(global, out)
+}
+
+#define TILE_BYTES (LANES > 1 ? 48 * 64 : 12)
+
+/* The same, with a line feed after every `wrap` symbols. The first line has room for `first_line`. */
+KERNEL encode_lines(global const uchar *data, uint skip, uint length, uint block_size, ulong wrap, ulong first_line,
+                    global uchar *out) {
+    size_t at = get_global_id(0) * block_size, block_end = min(at + block_size, (size_t)length);
+    ulong column = wrap - first_line, done = at / 3 * 4, all = (block_end + 2) / 3 * 4;
+    ulong line_left = wrap - (column + done) % wrap;
+    global uchar *out_end = out + all + (column + all) / wrap;
+    data += skip;
+    out += done + (column + done) / wrap;
+
+    while (at < block_end) {
+        uchar tile[TILE_BYTES / 3 * 4 + LANES], *filled = tile;
+        size_t end = min(at + TILE_BYTES, block_end);
+        ENCODE(private, filled)
+        for (uchar *next = tile; next < filled;) {
+            size_t take = min(line_left, (ulong)(filled - next)), copied = 0;
+            for (; copied < take && out + copied + LANES <= out_end; copied += LANES)
+                STORE(Bytes, out + copied, ((private UNALIGNED(Bytes) *)(next + copied))->value);
+            for (; copied < take; copied++) out[copied] = next[copied];
+            next += take, out += take, line_left -= take;
+            if (!line_left) *out++ = '\n', line_left = wrap;
+        }
+    }
+}

@@ -1,0 +1,23 @@
+/* Any rectangle of weights. The lines are a ring of the source rows that it covers. */
+
+KERNEL filter(PARAMETERS, uint columns, global const Sum *weights, global Sample *out) {
+    size_t first = FIRST_ROW, end = END_ROW, reach = radius_x * channels;
+    for (size_t source = first; source < end + lines - 1; source++) {
+        global Sum *newest = LINE(source % lines);
+        ALONG(at, length) STORE(Sums, newest + at, sums_at(SOURCE_ROW(source) + at));
+        MIRROR_ENDS(newest);
+        if (source < first + lines - 1) continue;
+
+        size_t row = source + 1 - lines, oldest = row % lines;
+        ALONG(at, length) {
+            Sums sum = 0;
+            global const Sum *weight = weights;
+            for (size_t y = 0, line = oldest; y < lines; y++, line = line + 1 < lines ? line + 1 : 0) {
+                global const Sum *from = LINE(line) - reach + at;
+                for (size_t x = 0; x < columns; x++) sum += LOAD(Sums, from + x * channels) * *weight++;
+            }
+            STORE(Samples, out + row * length + at, to_samples(sum));
+        }
+        SYNC();
+    }
+}

@@ -1,0 +1,120 @@
+"""The event reader, on files in the page cache."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import recordings
+from harness import Row, copying, optional
+
+from webclpy.samples import evt
+
+evutils, evt3, numba = optional("evutils.io"), optional("evt3"), optional("numba")
+
+STREAMING_SCRIPT = """
+import sys
+from evutils.io import EventReader
+print(sum(len(chunk) for chunk in EventReader(sys.argv[1], n_events=1 << 18, reuse_buffers=True)))
+"""
+
+
+def same_events(ours, theirs):
+    return all(np.array_equal(getattr(ours, name), getattr(theirs, name)) for name in "xypt")
+
+
+def total(chunks):
+    return sum(map(len, chunks))
+
+
+def read_row(name, path, target):
+    peers = {"evutils": lambda: evutils.EventReader(path).read_all()} if evutils else {}
+    if evt3 and "EVT3" in path.name:
+        peers["evt3"] = lambda: evt3.decode_file(str(path))
+    limit = copying(path.stat().st_size, 14 * evt.info(path).events)
+    return Row(name, lambda: evt.read(path), peers, target, same_events, limit=limit)
+
+
+def evutils_ways(path, consume, **options):
+    """Its chunks that stay valid, as ours do, with and without its reading thread."""
+    return {
+        name: lambda more=more: consume(evutils.EventReader(path, **options, **more))
+        for name, more in {"evutils": {}, "evutils (async)": {"async_read": True}}.items()
+        if evutils
+    }
+
+
+def frame_counter(size):
+    @numba.njit(nogil=True)
+    def accumulate(x, y, p, frame):
+        for index in range(len(x)):
+            if x[index] < frame.shape[2] and y[index] < frame.shape[1]:
+                frame[p[index], y[index], x[index]] += 1
+        return frame
+
+    return lambda chunks: (
+        accumulate(c.x, c.y, c.p, np.zeros((2, size[1], size[0]), np.int32)) for c in chunks
+    )
+
+
+def streaming_rows(path, scene):
+    for label, ours, theirs in [
+        ("1 M events", {"events": 10**6}, {"n_events": 10**6}),
+        ("10 ms", {"microseconds": 10_000}, {"delta_t": 10_000}),
+    ]:
+        peers = evutils_ways(path, total, **theirs)
+        yield Row(
+            f"evt.chunks of {label}, {scene}", lambda: total(evt.chunks(path, **ours)), peers, 3
+        )
+
+    if numba:
+        frames_of = frame_counter(recordings.short(scene)[1])
+
+        def sample(frames):
+            return sum(int(frame[1, 100, ::16].sum()) for frame in frames)
+
+        peers = evutils_ways(path, lambda chunks: sample(frames_of(chunks)), delta_t=10_000)
+        yield Row(
+            f"evt.frames of 10 ms, {scene}", lambda: sample(evt.frames(path, 10_000)), peers, 5
+        )
+
+    if evt3:
+        payload = b"".join(recordings.evt3_parts(recordings.short(scene)[0], 20))
+        packets = [payload[at : at + 65536] for at in range(0, len(payload), 65536)]
+        count = len(evt.decode(payload))
+        yield Row(
+            f"Decoder.feed, 64 KiB packets, {scene}, {count / 1e6:.1f} M events",
+            lambda: total(map(evt.Decoder().feed, packets)),
+            {"evt3": lambda: total(events for events, _ in map(evt3.Decoder().feed, packets))},
+            1,
+        )
+
+
+def rows(folder):
+    for megabytes, target in (100, 4), (10, 2), (2, 2):
+        for scene in "sparse", "dense":
+            yield read_row(
+                f"evt.read, {scene}, {megabytes} MB",
+                recordings.write(folder, scene, megabytes),
+                target,
+            )
+    for encoding in "EVT2", "EVT21":
+        yield read_row(
+            f"evt.read, {encoding}, 100 MB", recordings.write(folder, "dense", 100, encoding), 3
+        )
+    for scene in "sparse", "dense":
+        yield from streaming_rows(recordings.write(folder, scene, 100), scene)
+
+    def output(*arguments):
+        return json.loads(
+            subprocess.check_output(
+                [sys.executable, *arguments, recordings.write(folder, "dense", 1000)]
+            )
+        )
+
+    yield Row(
+        "`webclpy evt info`, 1 GB, whole process",
+        lambda: output("-m", "webclpy", "evt", "info", "--json")["events"],
+        {"evutils": lambda: output("-c", STREAMING_SCRIPT)} if evutils else {},
+        4,
+    )

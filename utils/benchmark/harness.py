@@ -1,0 +1,112 @@
+"""Times rows, and prints them as Markdown."""
+
+import importlib
+import re
+import statistics
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+HEADING = """
+| work | webclpy | best peer | ratio | target | plain copy |
+|---|--:|--:|--:|--:|--:|"""
+
+ROUNDS = 5
+TURN_SECONDS = 0.04
+
+
+@dataclass
+class Row:
+    """`ours` and each of `peers` is a function, or a statement that runs in `scope`."""
+
+    name: str
+    ours: Callable | str
+    peers: dict[str, Callable | str]
+    target: float | None = None
+    agree: Callable = np.array_equal  # takes our result and a peer's
+    scope: dict | None = None
+    settle: Callable = lambda: None  # finishes queued work; it is timed once for each batch
+    limit: Callable | None = None  # moves the same bytes and does nothing else
+    times_itself: bool = False  # the functions return their own seconds
+
+
+def optional(module):
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        print(f"({module} is not installed, so it is left out)", file=sys.stderr)
+
+
+def copying(read_bytes, written_bytes):
+    """One core's copy into a new array, of half of the bytes that the work reads and writes."""
+    return lambda: _source((read_bytes + written_bytes) // 2).copy()
+
+
+_sources = {}
+
+
+def _source(size):
+    if size not in _sources:
+        _sources.clear()
+        _sources[size] = np.ones(size, np.uint8)
+    return _sources[size]
+
+
+def run(rows, only):
+    for row in rows:
+        if row.peers and re.search(only, row.name):
+            print(_line(row), flush=True)
+
+
+def _line(row):
+    def result(work):
+        value = eval(work, row.scope) if isinstance(work, str) else work()
+        row.settle()
+        return value
+
+    for name, peer in row.peers.items():
+        if not row.agree(result(row.ours), result(peer)):
+            sys.exit(f"{row.name}: the result differs from {name}'s")
+
+    contenders = {"": row.ours, **row.peers} | ({"limit": row.limit} if row.limit else {})
+    samples = {name: [] for name in contenders}
+    for _ in range(ROUNDS):  # in turns, so that a noisy moment hits everyone
+        for name, work in contenders.items():
+            timer = timeit.Timer(work, globals=row.scope)
+            samples[name] += [work()] if row.times_itself else _turn(timer, row.settle)
+    times = {name: statistics.median(values) for name, values in samples.items()}
+    best = min(row.peers, key=times.get)
+    ratio = times[best] / times[""]
+    # "Level" allows for noise.
+    is_met = row.target is None or ratio >= (0.9 if row.target == 1 else row.target)
+    target = "" if row.target is None else f"{row.target:g}{'' if is_met else ' missed'}"
+    limit = _shown(times["limit"]) if row.limit else ""
+    return f"| {row.name} | {_shown(times[''])} | {best} {_shown(times[best])} | {ratio:.2f} | {target} | {limit} |"
+
+
+def _turn(timer, settle):
+    def batch(count):
+        started = time.perf_counter()
+        timer.timeit(count)
+        settle()
+        return (time.perf_counter() - started) / count
+
+    # The first call only warms up, and outlasts the last contender's spinning threads.
+    if (once := batch(1)) > 1:
+        return [once]
+    count = min(max(int(2e-3 / batch(1)), 1), 2000) if once < 2e-3 else 1
+    deadline, samples = time.perf_counter() + TURN_SECONDS, []
+    while len(samples) < 2 or time.perf_counter() < deadline:
+        samples.append(batch(count))
+    return samples
+
+
+def _shown(seconds):
+    scale, unit = next(
+        (s, u) for s, u in [(1, "s"), (1e-3, "ms"), (1e-6, "us"), (0, "")] if seconds >= s * 0.9995
+    )
+    return f"{seconds / scale:.3g} {unit}" if scale else f"{seconds * 1e9:.0f} ns"
