@@ -35,6 +35,16 @@ INLINE Bytes packed(Bytes values) {
     return __builtin_shufflevector(bytes, bytes, SIXTEEN(THREE_OF_FOUR), SIXTEEN(ANY));
 }
 
+/* Decodes the first `count` of 64 characters, if they are all symbols. */
+INLINE bool decode_vector(global const uchar *text, uchar count, global uchar *out) {
+    PREFETCH(text + 4096);
+    Bytes characters = LOAD(Bytes, text), values = VALUE_OF(characters, Bytes);
+    Bytes taken = (Bytes)(SIXTEEN(IN_ORDER)) < (Bytes)count ? values : (Bytes)0;
+    if (UNLIKELY(any_of_64(__builtin_astype(taken & (Bytes)NO_SYMBOL, ulong8)))) return false;
+    STORE(Bytes, out, packed(values));
+    return true;
+}
+
 /* The symbols for the first 48 of 64 bytes. */
 INLINE Bytes symbols_of(Bytes bytes) {
     uint16 quads = __builtin_astype(__builtin_shufflevector(bytes, bytes, SIXTEEN(FOUR_OF_THREE)), uint16);
@@ -86,16 +96,14 @@ KERNEL decode(global const uchar *text, uint skip, uint length, uint block_size,
     size_t line_start = at, line_end = end, retry_at = at;
     while (at < end) {
 #if LANES > 1
-        while (symbols % 4 == 0 && at >= retry_at && at != line_end && at + LANES <= end && out + LANES <= out_end) {
-            size_t take = min(line_end - at, (size_t)LANES) & ~3;
-            Bytes characters = LOAD(Bytes, text + at), values = VALUE_OF(characters, Bytes);
-            Bytes taken = (Bytes)(SIXTEEN(IN_ORDER)) < (Bytes)(uchar)take ? values : (Bytes)0;
-            if (UNLIKELY(!take || any_of_64(__builtin_astype(taken & (Bytes)NO_SYMBOL, ulong8)))) {
-                retry_at = at + LANES;
-                break;
-            }
-            STORE(Bytes, out, packed(values));
-            at += take, symbols += take, out += take / 4 * 3;
+        if (symbols % 4 == 0 && at >= retry_at) {
+            size_t from = at, stop = min(line_end, end);
+            while (at + LANES <= stop && out + LANES <= out_end && decode_vector(text + at, LANES, out)) at += LANES, out += 48;
+            size_t rest = (stop - at) & ~3;
+            if (rest && rest < LANES && at + LANES <= end && out + LANES <= out_end && decode_vector(text + at, rest, out))
+                at += rest, out += rest / 4 * 3;
+            symbols += at - from;
+            retry_at = at + (at == stop ? 0 : LANES);
         }
         if (at == end) break;
 #endif

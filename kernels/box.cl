@@ -18,9 +18,19 @@ INLINE bool is_spoiled(Sums sum, Sums removed) {
 #endif
 }
 
-KERNEL filter(PARAMETERS, global const Real *scale, global Sample *out) {
+INLINE Samples mean_of(Sums sum, ulong area) {
+#if IS_FIXED
+    /* 16-bit sums divide by a multiplication, in twice as many lanes as floats have. */
+    Sum shift = 31 - clz((uint)area), factor = ((1 << 16 << shift) + area / 2) / area;
+    return CAST(Samples, HIGH_PRODUCT((Sums)(sum + (Sum)(area / 2)), factor) >> shift);
+#else
+    return to_samples(CAST(Reals, sum) * (1 / (Real)area));
+#endif
+}
+
+KERNEL filter(PARAMETERS, global Sample *out) {
     size_t window = 2 * radius_x + 1, reach = radius_x * channels, first = FIRST_ROW, end = END_ROW;
-    Real factor = *scale;
+    ulong area = (ulong)window * (2 * radius_y + 1);
     for (size_t row = first; row < end; row++) {
         ALONG(at, length) {
             Sums sum = 0, removed = 0;
@@ -50,10 +60,11 @@ KERNEL filter(PARAMETERS, global const Real *scale, global Sample *out) {
         }
 
         ALONG(at, length) {
+            if (row + 1 < end) PREFETCH_NEXT(row + 1 + 2 * radius_y, at);
             Sums sum = 0;
             for (size_t level = lines - 1, width = widest, done = 0; done < window; level--, width /= 4)
                 for (; done + width <= window; done += width) sum += LOAD(Sums, LINE(level) - reach + at + done * channels);
-            STORE(Samples, out + row * length + at, to_samples(CAST(Reals, sum) * factor));
+            STORE(Samples, out + row * length + at, mean_of(sum, area));
         }
         SYNC();
     }

@@ -27,6 +27,9 @@
 #define PREFETCH(address)
 #endif
 
+#define PREFETCH_ALL(type, address) \
+    _Pragma("unroll") for (size_t line_ = 0; line_ < sizeof(type); line_ += 64) PREFETCH((global const uchar *)(address) + line_)
+
 /* A value at any address. Unlike vloadn, this is one instruction on every CPU driver. */
 #define UNALIGNED(type) struct __attribute__((packed, may_alias)) { type value; }
 #define LOAD(type, address) (((global const UNALIGNED(type) *)(address))->value)

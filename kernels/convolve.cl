@@ -10,6 +10,7 @@ KERNEL filter(PARAMETERS, uint columns, global const Sum *weights, global Sample
 
         size_t row = source + 1 - lines, oldest = row % lines;
         ALONG(at, length) {
+            if (row + 1 < end) PREFETCH_NEXT(source + 1, at);
             Sums sum = 0;
             global const Sum *weight = weights;
             for (size_t y = 0, line = oldest; y < lines; y++, line = line + 1 < lines ? line + 1 : 0) {

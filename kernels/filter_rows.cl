@@ -8,6 +8,10 @@ typedef VECTOR_OF(Sample) Samples;
 typedef VECTOR_OF(Sum) Sums;
 typedef VECTOR_OF(Real) Reals;
 typedef VECTOR_OF(int) Ints;
+typedef VECTOR_OF(uint) Uints;
+
+/* IS_FIXED says that Sums are ushorts. This is one instruction for them. */
+#define HIGH_PRODUCT(sums, factor) CAST(Sums, CAST(Uints, sums) * CAST(Uints, (Sums)(factor)) >> 16)
 
 /* `mirror` is the reflected index of each row from -radius_y on, and then that of each sample in
  * a line's two margins. A line starts `margin` Sums into its `line_size`. */
@@ -33,6 +37,12 @@ typedef VECTOR_OF(int) Ints;
 /* The group goes along `count` samples. The last vector overlaps the one before it. */
 #define ALONG(at, count) \
     for (size_t step = ITEM * LANES, at; at = min(step, (size_t)(count) - LANES), step < (count); step += ITEMS * LANES)
+
+/* While a row is filtered along its line, the next one's source and destination can be fetched. */
+#define PREFETCH_NEXT(source_index, at) do { \
+    PREFETCH_ALL(Samples, SOURCE_ROW(source_index) + at); \
+    PREFETCH_ALL(Samples, out + (row + 1) * length + at); \
+} while (0)
 
 #define MIRROR_ENDS(line) mirror_ends(line, length, radius_x * channels, mirror + height + 2 * radius_y)
 

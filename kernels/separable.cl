@@ -5,15 +5,14 @@
 
 #if IS_FIXED
 /* 8-bit samples keep seven more bits in 16-bit Sums, and weights count in 65536ths. */
-typedef VECTOR_OF(uint) Products;
 #define FROM_SOURCE(samples) (Sums)(sums_at(samples) << 7)
 #define START(radius) (Sums)(Sum)((radius + 1) / 2) /* what the products lose, on average */
-#define ADD_PAIR(sum, a, b, weight) sum += CAST(Sums, CAST(Products, (Sums)(a + b)) * (uint)(weight) >> 16)
+#define ADD_PAIR(sum, a, b, weight) sum += HIGH_PRODUCT((Sums)(a + b), weight)
 #define FINISH(sum) CAST(Samples, (Sums)(sum + (Sums)64) >> 7)
 #else
 #define FROM_SOURCE(samples) sums_at(samples)
 #define START(radius) (Sums)0
-#define ADD_PAIR(sum, a, b, weight) sum = (sum + a * (weight)) + b * (weight) /* a + b could overflow */
+#define ADD_PAIR(sum, a, b, weight) sum += IS_REAL ? a * (weight) + b * (weight) : (a + b) * (weight) /* a + b can overflow */
 #define FINISH(sum) to_samples(sum)
 #endif
 
@@ -30,6 +29,7 @@ KERNEL filter(PARAMETERS, global const Sum *weights, global Sample *out) {
         }
         MIRROR_ENDS(line);
         ALONG(at, length) {
+            if (row + 1 < end) PREFETCH_NEXT(row + 1 + 2 * radius_y, at);
             Sums sum = START(radius_x);
             for (size_t tap = 0; tap <= radius_x; tap++) {
                 Sums left = LOAD(Sums, line + at - tap * channels), right = LOAD(Sums, line + at + tap * channels);

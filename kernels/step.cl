@@ -58,6 +58,8 @@ KERNEL find_steps(global const uchar *bytes, uint skip, uint count, uint width, 
 
     for (size_t next = start; next < end; next += LANES) {
         size_t at = min(next, end - LANES);
+        PREFETCH_ALL(Samples, samples + at + reach + 2048);
+        PREFETCH(out + at + 2048);
         Sums sx = 0, sy = 0;
 #pragma unroll
         for (int tap = 0; tap < TAPS; tap++) {

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -60,10 +59,12 @@ def address_of(array: Array) -> int:
     return address
 
 
-def alignedArray(shape: int | Sequence[int], dtype: "DTypeLike", *, zeroed: bool = False) -> Array:
+def alignedArray(
+    shape: int | tuple[int, ...] | list[int], dtype: "DTypeLike", *, zeroed: bool = False
+) -> Array:
     """Like `numpy.empty` or `numpy.zeros`, but aligned so that any kernel can use it in place."""
     dtype = np.dtype(dtype)
-    extents = [operator.index(n) for n in (shape if isinstance(shape, Sequence) else [shape])]
+    extents = [*map(operator.index, shape if isinstance(shape, (tuple, list)) else [shape])]
     if dtype.hasobject or min(extents, default=0) < 0:
         raise ValueError(f"no device array has dtype {dtype} and shape {shape}")
     allocate = np.zeros if zeroed else np.empty

@@ -21,7 +21,7 @@ from .errors import WebCLException
 from .image import WebCLImage
 from .sampler import WebCLSampler
 
-_SIZE = struct.Struct("q")
+_SIZE, _HANDLE = struct.Struct("q"), struct.Struct("qP")
 _OBJECTS = WebCLBuffer, WebCLImage, WebCLSampler
 _NUMBERS = int, float, np.integer, np.floating, np.bool_
 _IMAGE_TYPES = {"image2d_t": cl.MEM_OBJECT_IMAGE2D, "image3d_t": cl.MEM_OBJECT_IMAGE3D}
@@ -52,7 +52,7 @@ class HandleRecord(bytes):
 
 
 def handle_record(handle: Handle) -> HandleRecord:
-    record = HandleRecord(value_record(struct.pack("P", handle)))
+    record = HandleRecord(_HANDLE.pack(_HANDLE.size - _SIZE.size, handle))
     record.handle = handle
     return record
 
@@ -230,7 +230,7 @@ class BufferParameter(Parameter):
     def check_elements(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
         type_name = self.declaration.type_name
         if self.numeric:
-            if not self.numeric.has_lanes_of(dtype):
+            if dtype is not self.numeric.lane and not self.numeric.has_lanes_of(dtype):
                 raise self.error(f"needs {self.numeric.lane} data, not {dtype}")
             if (
                 self.numeric.width == 3

@@ -1,6 +1,7 @@
 """Turns the host arrays among `run`'s arguments into buffers for the length of one call."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,71 +17,68 @@ from .buffer import WebCLBuffer, check_size
 if TYPE_CHECKING:
     from .queue.base import QueueBase
 
+NEVER_STAGED = frozenset([WebCLBuffer, int, float])
+
+_NOTHING = _host.alignedArray(_host.ALIGNMENT, np.uint8, zeroed=True)  # OpenCL has no empty buffers
+
 
 class Stage:
     """One host array on the device, for all the parameters that it was passed to."""
 
-    def __init__(self, array: Array) -> None:
-        self.array = array
-        self.parameters: list[Parameter] = []
-        self.is_written = False
-        self.needs_copy = not array.flags.c_contiguous
+    def __init__(self, array: Array, parameter: Parameter) -> None:
+        flags = array.flags
+        self.array, self.parameters = array, [parameter]
+        self.is_written = flags.writeable and not parameter.is_const and array.nbytes > 0
+        # The bytes that the device gets: None until there is a copy, if the array will not do.
+        self.host = ffi.from_buffer(array) if flags.c_contiguous else None
+        self.address: int = 0 if self.host is None else lib.address_of(self.host)
+        self._copy: Array | None = None
 
     def open(self, queue: "QueueBase") -> bytes:
         """Makes the buffer, and returns its record."""
-        in_place = queue._device._shares_host_memory
-        self._memory = self.array
-        if not self.array.nbytes:  # OpenCL has no empty buffers
-            self._memory, self.is_written = (
-                _host.alignedArray(_host.ALIGNMENT, np.uint8, zeroed=True),
-                False,
-            )
-        size = check_size(queue._context, self._memory.nbytes)
-        if self.needs_copy or (in_place and not self._is_safe_in_place()):
-            self._memory = _host.alignedArray(self.array.shape, self.array.dtype)
-            self._memory[...] = self.array
-        host = ffi.from_buffer(self._memory)
-        flags = cl.MEM_READ_WRITE if self._memory.flags.writeable else cl.MEM_READ_ONLY
-        placement = (
-            (flags | cl.MEM_USE_HOST_PTR, size, host) if in_place else (flags, size, ffi.NULL)
-        )
+        in_place, array = queue._device._shares_host_memory, self.array
+        size = check_size(queue._context, array.nbytes or _NOTHING.nbytes)
+        if not array.nbytes:
+            self.host = ffi.from_buffer(_NOTHING)
+        elif self.host is None or (in_place and not self._is_safe_in_place()):
+            self._copy = _host.alignedArray(array.shape, array.dtype)
+            self._copy[...] = array
+            self.host = ffi.from_buffer(self._copy)
+        placement = (cl.MEM_USE_HOST_PTR, size, self.host) if in_place else (0, size, ffi.NULL)
         handle = MemoryHandle.create(lib.clCreateBuffer, queue._live().parent, *placement)
-        self.needs_upload = not in_place
-        self.transfer = handle, 0, size, host
+        self.transfer = handle, 0, size, self.host
         return handle_record(handle)
 
     def copy_back(self) -> None:
-        if self._memory is not self.array:
-            self.array[...] = self._memory
+        if self.is_written and self._copy is not None:
+            self.array[...] = self._copy
 
     def _is_safe_in_place(self) -> bool:
-        address = _host.address_of(self._memory)
-        return all(
-            parameter.is_aligned(address)
-            if isinstance(parameter, BufferParameter)
-            else address % _host.ALIGNMENT == 0 and self._memory.flags.writeable
-            for parameter in self.parameters
-        )
+        for parameter in self.parameters:
+            if isinstance(parameter, BufferParameter):
+                if not parameter.is_aligned(self.address):
+                    return False
+            elif self.address % _host.ALIGNMENT or not self.array.flags.writeable:
+                return False
+        return True
 
 
 def stage_arguments(
     queue: "QueueBase", parameters: Sequence[Parameter], arguments: Sequence[Any]
 ) -> tuple[list[bytes], list[Stage]]:
     """The arguments' records, and the stages of those that are host arrays."""
-    records = [b""] * len(parameters)
+    records: list[bytes] = []
     stages: list[Stage] = []
-    for index, (parameter, value) in enumerate(zip(parameters, arguments, strict=True)):
-        if (array := _pointee(parameter, value)) is None:
-            records[index] = parameter.record(value)
-            continue
-        stage = next((stage for stage in stages if _is_same_view(stage.array, array)), None)
-        if stage is None:
-            stages.append(stage := Stage(array))
-        stage.parameters.append(parameter)
-        if array.flags.writeable and not parameter.is_const:
-            stage.array, stage.is_written = array, True
+    for parameter, value in zip(parameters, arguments, strict=True):
+        if type(value) in NEVER_STAGED or (array := _pointee(parameter, value)) is None:
+            records.append(parameter.record(value))
+        else:
+            records.append(b"")
+            stages.append(Stage(array, parameter))
 
-    _separate(stages)
+    if _may_overlap(stages):
+        stages = _merged(stages)
+        _separate(stages)
     for stage in stages:
         record = stage.open(queue)
         for parameter in stage.parameters:
@@ -92,29 +90,34 @@ def _pointee(parameter: Parameter, value: Any) -> Array | None:
     """The checked array that a pointer should point to, if the argument is one."""
     if not isinstance(parameter, BufferParameter):
         is_undeclared = not parameter.declaration.type_name
-        is_array = isinstance(value, np.ndarray | bytes | bytearray | memoryview)
-        return _host.as_array(value) if is_undeclared and is_array else None
-    if isinstance(value, WebCLBuffer):
-        return None
+        is_array = is_undeclared and isinstance(value, (np.ndarray, bytes, bytearray, memoryview))
+        return _host.as_array(value) if is_array else None
     wanted = "an array or a WebCLBuffer"
     if isinstance(value, np.generic):
         raise parameter.wrong_kind(wanted, value)
     array = parameter.typed(value, wanted)
-    if not _host.is_raw(value):
+    if array is value or not _host.is_raw(value):
         parameter.check_elements(array.dtype, array.shape)
-    if not array.flags.writeable:
+    if not (parameter.is_const or array.flags.writeable):
         parameter.require_const()
     return array
 
 
-def _is_same_view(first: Array, second: Array) -> bool:
-    if first is second:
-        return True
-    if not np.may_share_memory(first, second):
-        return False
-    if first.flags.c_contiguous and second.flags.c_contiguous:
-        return first.nbytes == second.nbytes and _host.address_of(first) == _host.address_of(second)
-    return bool(first.__array_interface__ == second.__array_interface__)
+def _may_overlap(stages: list[Stage]) -> bool:
+    spans = sorted([(stage.address, stage.address + stage.array.nbytes) for stage in stages])
+    # An array that is not contiguous has no address, so it comes first.
+    return any(not start or end > later for (start, end), (later, _) in pairwise(spans))
+
+
+def _merged(stages: list[Stage]) -> list[Stage]:
+    """Parameters that get the very same elements share a buffer."""
+    by_view: dict[object, Stage] = {}
+    for stage in sorted(stages, key=lambda stage: not stage.is_written):
+        array = stage.array
+        view = stage.address or (array.ctypes.data, array.shape, array.strides), array.nbytes
+        if (first := by_view.setdefault(view, stage)) is not stage:
+            first.parameters += stage.parameters
+    return list(by_view.values())
 
 
 def _separate(stages: list[Stage]) -> None:
@@ -124,7 +127,7 @@ def _separate(stages: list[Stage]) -> None:
             if other is output or not np.may_share_memory(output.array, other.array):
                 continue
             if not other.is_written:
-                other.needs_copy = True
+                other.host = None
             elif np.shares_memory(output.array, other.array):
                 position = other.parameters[0].site.position
                 raise output.parameters[0].error(

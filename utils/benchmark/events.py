@@ -85,7 +85,7 @@ def streaming_rows(path, scene):
         yield Row(
             f"Decoder.feed, 64 KiB packets, {scene}, {count / 1e6:.1f} M events",
             lambda: total(map(evt.Decoder().feed, packets)),
-            {"evt3": lambda: total(events for events, _ in map(evt3.Decoder().feed, packets))},
+            {"evt3": lambda: total(map(evt3.Decoder().feed, packets))},
             1,
         )
 

@@ -1,12 +1,16 @@
 """The binding's own cost: on standin.c, whose calls return at once, and at import."""
 
+import compileall
 import itertools
 import subprocess
 import sys
+from pathlib import Path
 
 import both
 import numpy as np
 from harness import Row
+
+import webclpy
 
 
 def import_seconds(module):
@@ -27,6 +31,7 @@ def rows(folder):
         # The stand-in computes nothing; the `calls` suite compares the results of these calls.
         yield Row(f"stand-in: {name}", ours, {"PyOpenCL": theirs}, target, lambda *_: True, scope)
 
+    compileall.compile_dir(Path(webclpy.__file__).parent, quiet=1)  # as pip does when it installs
     ours, theirs = (
         lambda module=module: import_seconds(module) for module in ("webclpy", "pyopencl")
     )

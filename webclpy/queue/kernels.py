@@ -9,14 +9,11 @@ from .._grid import Grid, Sizes, as_tuple
 from .._launcher import Launcher
 from .._native import lib
 from .._orders import DETACHED
-from .._staging import Stage, stage_arguments
-from ..buffer import WebCLBuffer
+from .._staging import NEVER_STAGED, Stage, stage_arguments
 from ..errors import WebCLException
 from ..event import WaitList, WebCLEvent, wait_handles
 from ..kernel import WebCLKernel
 from .base import QueueBase
-
-_NEVER_STAGED = frozenset([WebCLBuffer, int, float])
 
 
 class KernelCommands(QueueBase):
@@ -52,7 +49,7 @@ class KernelCommands(QueueBase):
         launcher.check_count(args)
         grid = _grid_for(launcher, globalSize, localSize)
         self._fence()
-        if _NEVER_STAGED.issuperset(map(type, args)):
+        if NEVER_STAGED.issuperset(map(type, args)):
             self._submit(launcher.launch, (grid, args, False), None, None, True)
             return
         records, stages = stage_arguments(self, launcher.parameters, args)
@@ -153,17 +150,17 @@ class KernelCommands(QueueBase):
     def _run_staged(
         self, launcher: Launcher, grid: Grid, records: list[bytes], stages: list[Stage]
     ) -> None:
-        for stage in stages:
-            if stage.needs_upload:
-                self._submit(lib.clEnqueueWriteBuffer, stage.transfer, None, None)
+        for stage in () if self._device._shares_host_memory else stages:
+            self._submit(lib.clEnqueueWriteBuffer, stage.transfer, None, None)
+        # For a buffer in host memory, reading it onto itself is OpenCL's way to synchronize.
+        is_coherent = self._device._shares_host_memory and self._device._is_pocl_cpu
+        reads = [] if is_coherent else [stage for stage in stages if stage.is_written]
         self._fence()
-        results = [stage for stage in stages if stage.is_written]
-        self._submit(launcher.launch, (grid, tuple(records), True), None, None, not results)
-        for stage in results:
-            # For a buffer in host memory, reading it onto itself is OpenCL's way to synchronize.
+        self._submit(launcher.launch, (grid, tuple(records), True), None, None, not reads)
+        for stage in reads:
             self._fence()
-            self._submit(lib.clEnqueueReadBuffer, stage.transfer, None, None, stage is results[-1])
-        for stage in results:
+            self._submit(lib.clEnqueueReadBuffer, stage.transfer, None, None, stage is reads[-1])
+        for stage in stages:
             stage.copy_back()
 
 

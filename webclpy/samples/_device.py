@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ Array = np.ndarray[Any, np.dtype[Any]]
 Kernels = dict[str, webcl.WebCLKernel]
 
 ALIGNMENT = 128
+_WORTH_ALIGNING = 1 << 17  # bytes
 _LARGEST_PIECE = 1 << 29  # in bytes; it keeps every count within a piece to 32 bits
 
 _built: weakref.WeakKeyDictionary[webcl.WebCLCommandQueue, dict[object, Kernels]]
@@ -68,12 +70,11 @@ class Device:
             return self.queue.upload(data), 0
         # Intel's runtime would copy an array that is not aligned. The bytes before this
         # one are in the same page, and no kernel reads them.
-        skip = data.ctypes.data % ALIGNMENT
-        if not (skip and data.size):
+        if data.size < _WORTH_ALIGNING or not (skip := data.ctypes.data % ALIGNMENT):
             return data, 0
-        before = np.lib.stride_tricks.as_strided(data, (2,), (-skip,))[1:]
-        return np.lib.stride_tricks.as_strided(
-            before, (skip + data.size,), (1,), writeable=False
+        layout = {"data": (data.ctypes.data - skip, True), "shape": (skip + data.size,)}
+        return np.asarray(
+            SimpleNamespace(__array_interface__=layout | {"typestr": "|u1"}, owner=data)
         ), skip
 
     def scratch(self, count: int, dtype: type[np.generic]) -> Any:

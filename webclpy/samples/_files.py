@@ -43,7 +43,7 @@ def _mappable_size(file: Any) -> int:
         return 0
     status = os.fstat(raw.fileno())
     # Files of /proc and /sys have a size but no blocks, and cannot be mapped.
-    is_on_disk = stat.S_ISREG(status.st_mode) and getattr(status, "st_blocks", 1)
+    is_on_disk = stat.S_ISREG(status.st_mode) and getattr(status, "st_blocks", None) != 0
     return status.st_size if is_on_disk else 0
 
 

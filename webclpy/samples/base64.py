@@ -1,6 +1,7 @@
 """Base64 in OpenCL kernels."""
 
 import operator
+import re
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ __all__ = ["DecodeError", "Decoder", "Encoder", "decode", "encode"]
 Queue = webcl.WebCLCommandQueue | None
 
 _SPACES = b" \t\r\n"
-_GLANCE = 4096  # text with no white space this early probably has none at all
+_FIRST_LINE = re.compile(rb"([!-~]*)[ \t\r\n]+")
+_GLANCE = 512  # text with no white space this early probably has none at all
 
 
 class DecodeError(ValueError):
@@ -113,12 +115,15 @@ class Decoder:
         block_ends[-1] = len(text)
         arguments = *device.input(text), len(text), block_size
 
-        # Guessing that every character is a symbol saves a pass. A wrong guess costs one, and
-        # writes past the result, which a caller's `out` must be spared.
+        # Guessing that all lines are like the first saves a pass. A wrong guess costs one, and
+        # may write past the result, which a caller's `out` must be spared.
+        line = _FIRST_LINE.match(text[:_GLANCE].tobytes())
         starts = np.empty(blocks + 1, np.uint32)
         starts[0], starts[1:] = phase, block_ends + phase
-        fits = is_ours or len(out) == (len(text) + phase) * 3 // 4 - phase * 3 // 4
-        if not fits or text[:_GLANCE].min() <= ord(" "):
+        if line and line.end() < _GLANCE:
+            lines, column = np.divmod(block_ends, line.end())
+            starts[1:] = lines * line.end(1) + np.minimum(column, line.end(1)) + phase
+        if not is_ours and len(out) != int(starts[-1]) * 3 // 4 - phase * 3 // 4:
             device.run(self._kernels["count_symbols"], blocks, *arguments, outputs=[starts[1:]])
             starts = starts.cumsum(dtype=np.uint32)
         reports = np.empty((blocks, 2), np.uint32)

@@ -41,7 +41,7 @@ def box(image: Any, radius: int, *, queue: Queue = None) -> Array:
     is_real = array.dtype == _FLOAT
     # Running sums of floats need doubles, and a window of many reflections is cheaper folded.
     if (
-        (is_real and widest_real(device) == _FLOAT)
+        (is_real and (radius <= 6 or widest_real(device) == _FLOAT))
         or ry > 4 * array.shape[0]
         or rx > 4 * array.shape[1]
     ):
@@ -51,13 +51,13 @@ def box(image: Any, radius: int, *, queue: Queue = None) -> Array:
         sum_type = real = widest_real(device)
     else:
         largest = area * int(np.iinfo(array.dtype).max + 1)
-        fits_16 = largest <= 2**16 and array.dtype.kind == "u"
+        fits_16 = largest <= 2**16 and area > 1
         sum_type, real = np.dtype("u2" if fits_16 else "i4" if largest < 2**31 else "i8"), _FLOAT
     levels = max(math.ceil(math.log((2 * rx + 1) / 9, 4)), 0)
     return _filter(
         device,
         array,
-        _Plan("box.cl", (ry, rx), 2 + levels, sum_type, real, (np.array([1 / area], real),)),
+        _Plan("box.cl", (ry, rx), 2 + levels, sum_type, real, ()),
     )
 
 
@@ -148,9 +148,12 @@ def _filter(device: Device, array: Array, plan: _Plan) -> Array:
         "Sum": C_TYPES[plan.sum],
         "Real": C_TYPES[plan.real],
     }
-    macros |= {"IS_REAL": int(is_real), "IS_FIXED": int(plan.sum.kind != "f")}
+    macros |= {"IS_REAL": int(is_real), "IS_FIXED": int(plan.sum == np.uint16)}
     if not is_real:
         macros |= {"LEAST": np.iinfo(array.dtype).min, "MOST": np.iinfo(array.dtype).max}
+    widest_vector = _LANES * (
+        2 if plan.sum == np.uint16 or (plan.sum == _FLOAT and plan.source == "convolve.cl") else 1
+    )
     margin = -(-rx * channels // _LANES) * _LANES
     longest_line = device.piece_bytes // (plan.lines * plan.sum.itemsize)
 
@@ -162,9 +165,9 @@ def _filter(device: Device, array: Array, plan: _Plan) -> Array:
             _reflected(np.arange(-ry, height + ry), height),
             (ends[:, None] * channels + np.arange(channels)).ravel(),
         )
-        line_size = 2 * margin + -(-length // _LANES) * _LANES
+        line_size = 2 * margin + -(-length // widest_vector) * widest_vector
         groups = min(device.cores * (1 if device.on_cpu else 16), height, longest_line // line_size)
-        lanes = _LANES if device.on_cpu and length >= _LANES else 1
+        lanes = widest_vector if device.on_cpu and length >= widest_vector else 1
         out = webcl.alignedArray(tile.shape, tile.dtype)
         device.run(
             device.kernels("filter_rows.cl", plan.source, LANES=lanes, **macros)["filter"],
@@ -190,5 +193,5 @@ def _filter(device: Device, array: Array, plan: _Plan) -> Array:
         return out
 
     most = device.piece_bytes // 4  # the table of rows takes four bytes for each
-    widest = min(longest_line - 2 * margin - _LANES, most // min(4 * ry + 1, len(array)))
+    widest = min(longest_line - 2 * margin - widest_vector, most // min(4 * ry + 1, len(array)))
     return in_tiles(array, plan.radii, [most, widest], apply)
