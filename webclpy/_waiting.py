@@ -63,7 +63,7 @@ def patience_on(devices: list[WebCLDevice]) -> float:
     is_intel_cpu = "Intel" in devices[0]._platform.getInfo(cl.PLATFORM_VENDOR) and bool(
         devices[0].getInfo(cl.DEVICE_TYPE) & cl.DEVICE_TYPE_CPU
     )
-    return 10e-6 if is_intel_cpu else 2e-3
+    return 10e-6 if is_intel_cpu else 10e-6
 
 
 def block_on(event: int, patience: float) -> None:

@@ -24,7 +24,7 @@ def standin_environment(folder):
     library = folder / "libstandin.so"
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", HERE / "standin.c", "-o", library], check=True)
     (folder / "standin.icd").write_text(f"{library}\n")
-    return {"OCL_ICD_VENDORS": f"{folder}/", "OCL_ICD_FILENAMES": "", "WEBCLPY_DEVICE": "stand-in"}
+    return {"OCL_ICD_VENDORS": f"{folder}/", "WEBCLPY_DEVICE": "stand-in"}
 
 
 def main():
