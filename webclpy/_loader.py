@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from functools import cache
 
-from . import _signals
+from . import _startup
 from . import constants as cl
 from ._native import ffi, lib
 from .errors import WebCLException, call
@@ -31,7 +31,7 @@ _opening = threading.Lock()
 @cache
 def system_platforms() -> list[int]:
     # Some loaders list nothing to a second thread while the first is still looking.
-    with _opening, _signals.preserved():
+    with _opening, _startup.starting_devices():
         _open_loader()
         count = ffi.new("cl_uint *")
         if lib.clGetPlatformIDs(0, ffi.NULL, count) == cl.PLATFORM_NOT_FOUND_KHR:
@@ -48,7 +48,7 @@ def extra_platforms() -> list[int]:
     folder = None if os.environ.get("WEBCLPY_LIBRARY") else _extra_folder()
     if folder is None:
         return []
-    with _opening, _signals.preserved():
+    with _opening, _startup.keeping_signals():
         platform = lib.open_driver(os.fsencode(os.path.join(folder, "libintelocl.so")))
     return [platform] if platform and platform not in listed else []
 

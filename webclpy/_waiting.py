@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
-from . import _backlog
+from . import _backlog, _startup
 from . import constants as cl
 from ._native import lib
 from .device import WebCLDevice
@@ -59,11 +59,10 @@ def interruptibly(function: Callable[..., int], *arguments: object) -> int:
 
 def patience_on(devices: list[WebCLDevice]) -> float:
     """How many seconds to poll for before a thread blocks in the driver, which is slow to wake."""
-    # Intel's CPU runtime puts a blocked thread to work, and without it is a thread short.
-    is_intel_cpu = "Intel" in devices[0]._platform.getInfo(cl.PLATFORM_VENDOR) and bool(
-        devices[0].getInfo(cl.DEVICE_TYPE) & cl.DEVICE_TYPE_CPU
-    )
-    return 10e-6 if is_intel_cpu else 10e-6
+    # On a CPU, a polling thread takes a core from threads that are free to move. And Intel's
+    # runtime puts a blocked thread to work.
+    is_cpu = devices[0].getInfo(cl.DEVICE_TYPE) & cl.DEVICE_TYPE_CPU
+    return 0 if is_cpu and not (devices[0]._is_pocl_cpu and _startup.pins_pocl()) else 2e-3
 
 
 def block_on(event: int, patience: float) -> None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any, ClassVar
 
-from . import _backlog, _orders, _signals, _waiting
+from . import _backlog, _orders, _startup, _waiting
 from . import constants as cl
 from ._handles import ContextHandle, EventHandle, QueueHandle
 from ._host import HostData
@@ -47,7 +47,7 @@ class WebCLContext(Resource[ContextHandle]):
 
         properties = [cl.CONTEXT_PLATFORM, self._platform.handle, 0]
         handles = [device.handle for device in devices]
-        with _signals.preserved():
+        with _startup.keeping_signals():
             handle = call(
                 lib.clCreateContext, properties, len(handles), handles, ffi.NULL, ffi.NULL
             )

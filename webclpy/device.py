@@ -88,15 +88,9 @@ class WebCLDevice:
     @cached_property
     def _is_pocl_cpu(self) -> bool:
         """Such a device computes in the very array that it is given, and keeps no copy."""
-        is_pocl = self._platform.getInfo(cl.PLATFORM_NAME) == "Portable Computing Language"
-        # A remote device's version names its own back end.
-        return (
-            is_pocl
-            and any(
-                f"HSTR: {name}-" in self.getInfo(cl.DEVICE_VERSION) for name in ("cpu", "pthread")
-            )
-            and "remote" not in self.getInfo(cl.DEVICE_VERSION)
-        )
+        version = self.getInfo(cl.DEVICE_VERSION)
+        is_local = "remote" not in version
+        return is_local and ("PoCL HSTR: cpu-" in version or "PoCL HSTR: pthread-" in version)
 
 
 def device_list(devices: object, allowed: list[WebCLDevice] | None = None) -> list[WebCLDevice]:

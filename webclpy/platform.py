@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from . import _extensions, _info, _signals
+from . import _extensions, _info, _startup
 from . import constants as cl
 from ._native import ffi, lib
 from .device import WebCLDevice
@@ -52,7 +52,7 @@ class WebCLPlatform:
 
     def _list_devices(self) -> list[int]:
         count = ffi.new("cl_uint *")
-        with _signals.preserved():  # drivers start up here
+        with _startup.starting_devices():
             status = lib.clGetDeviceIDs(self.handle, cl.DEVICE_TYPE_ALL, 0, ffi.NULL, count)
         if status or not count[0]:
             return []  # one broken driver must not hide the others

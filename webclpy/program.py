@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from . import _dispatcher, _info, _signals, _waiting
+from . import _dispatcher, _info, _startup, _waiting
 from . import constants as cl
 from ._dispatcher import Callback
 from ._handles import KernelHandle, ProgramHandle
@@ -112,7 +112,7 @@ class WebCLProgram(Resource[ProgramHandle]):
 
     def _compile(self, handle: ProgramHandle, devices: list[WebCLDevice], flags: bytes) -> int:
         handles = [device.handle for device in devices]
-        with _signals.preserved():
+        with _startup.keeping_signals():
             status: int = lib.clBuildProgram(
                 handle, len(handles), handles, flags, ffi.NULL, ffi.NULL
             )
