@@ -68,10 +68,10 @@ static PyObject *remembered(PyObject *value, PyObject *key) {
     return record;
 }
 
-/* `aid` is the parameter's (key, record method), or null if `value` is a record already. */
+/* `aid` is the parameter's (key, record method), or None if `value` is a record already. */
 static int convert(const struct rule *rule, PyObject *aid, PyObject *value, struct argument *out) {
     *out = (struct argument){&out->packed, NULL, {rule->size}};
-    if (aid) {
+    if (aid != Py_None) {
         PyObject *key = PyTuple_GetItem(aid, 0);
         if (rule->kind == INTEGER_RULE && pack_integer(rule, value, &out->packed)) return 1;
         if (rule->kind == REAL_RULE && pack_real(rule, value, key, &out->packed)) return 1;
@@ -144,7 +144,7 @@ static PyObject *launch(PyObject *module, PyObject *const *given, Py_ssize_t giv
     Py_ssize_t count = 0;
     int converted = 1;
     for (; converted && count < plan->count; count++) {
-        PyObject *aid = aids == Py_None ? NULL : PyTuple_GetItem(aids, count);
+        PyObject *aid = aids == Py_None ? Py_None : PyTuple_GetItem(aids, count);
         converted = convert(&plan->rules[count], aid, PyTuple_GetItem(values, count), &arguments[count]);
     }
     outcome result = 0;

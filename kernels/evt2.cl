@@ -11,6 +11,11 @@ INLINE Words events_in(Span span, size_t index) {
 
 INLINE void summarize_state(Span span, Summary *summary) {}
 
+/* For one word or sixteen, as ulongs. The record is all but x. */
+#define X_OF(word) ((word) >> 11 & COORDINATE)
+#define RECORD_OF(word, high) \
+    (((high) << HIGH_SHIFT | (word) >> 22 & 63) << CLOCK_AT | ((word) & COORDINATE) << ROW_AT | (TYPE(word) & 1) << FLAG_SHIFT)
+
 enum { WATCHED_TYPES = 1 << TRIGGER };
 
 /* Decodes a span. Only the `watched` types of word take a branch. */
@@ -18,23 +23,33 @@ INLINE void decode(Span span, Summary state, uint watched, Output *out) {
     Record tile[TILE_ROOM] __attribute__((aligned(128)));
     ulong high = or_zero(state.high);
 
-    for (uint start = span.start; start < span.end; start += TILE_WORDS) {
-        size_t count = 0, end = min(start + TILE_WORDS, span.end);
-        for (size_t index = start; index < end; index++) {
-            uint word = word_at(span, index), type = TYPE(word);
-            ulong clock = high << HIGH_SHIFT | word >> 22 & 63;
-            if (UNLIKELY(watched >> type & 1)) {
-                if (type == TRIGGER) write_trigger(out, count, clock, word >> 8 & 31, word & 1);
-                else count = on_time_high(out, tile, count, high, PAYLOAD(word));
+    for (size_t index = span.start; index < span.end;) {
+        size_t count = 0, tile_end = min((uint)index + TILE_WORDS, span.end);
+        while (index < tile_end) {
+            size_t end = min(index + 16, tile_end);
+#if ON_CPU
+            /* In a busy scene, sixteen words are mostly sixteen events. */
+            if (!HAS_MASK && end == index + 16 && !has_any(span, index, 0xFFFC)) {
+                ulong16 words = convert_ulong16(words_at(span, index));
+                ((private UNALIGNED(ulong16) *)(tile + count))->value = RECORD_OF(words, high) | X_OF(words);
+                count += 16, index += 16;
+                continue;
             }
-            high = type == TIME_HIGH ? PAYLOAD(word) : high;
-            Record others = clock << CLOCK_AT | (word & COORDINATE) << ROW_AT | (type & 1) << FLAG_SHIFT;
-            uint x = word >> 11 & COORDINATE;
-            if (HAS_MASK) {
-                count = add_vector(tile, count, others, x, part_at(span, index, MASK_AT) & -(uint)(type <= 1));
-            } else {
-                tile[count] = others | x;
-                count += type <= 1;
+#endif
+            for (; index < end; index++) {
+                ulong word = word_at(span, index), type = TYPE(word);
+                if (UNLIKELY(watched >> type & 1)) {
+                    if (type == TRIGGER) write_trigger(out, count, CLOCK_OF(RECORD_OF(word, high)), word >> 8 & 31, word & 1);
+                    else count = on_time_high(out, tile, count, high, PAYLOAD(word));
+                }
+                high = type == TIME_HIGH ? PAYLOAD(word) : high;
+                if (HAS_MASK) {
+                    uint mask = type <= 1 ? part_at(span, index, MASK_AT) : 0;
+                    count = add_vector(tile, count, RECORD_OF(word, high), X_OF(word), mask);
+                } else {
+                    tile[count] = RECORD_OF(word, high) | X_OF(word);
+                    count += type <= 1;
+                }
             }
         }
         flush(out, tile, count);

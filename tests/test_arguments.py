@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import raises, skip_on
+from support import raises
 
 import webclpy as webcl
 
@@ -109,7 +109,6 @@ def test_refusals_name_the_parameter(echo, name, value, error):
 
 
 def test_structs_are_measured_on_the_device(echo):
-    skip_on("rusticl", "it cannot pass a struct by value")
     aligned = np.dtype(PAIR_FIELDS, align=True)
     assert echo("Pair", np.array((7, 2.5), aligned)[()], PAIR)[:8].view(aligned)[0].item() == (
         7,

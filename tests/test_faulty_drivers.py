@@ -107,3 +107,25 @@ def test_a_driver_without_argument_info(python, meddling):
             queue.launch(kernel, 4, buffer, 1.0)
     """
     python(SOURCE, script, **meddling, MEDDLER_MODE="no argument info")
+
+
+def test_the_samples_on_a_driver_with_little_memory(python, meddling):
+    if scaled(False, True):
+        pytest.skip("too large for a simulator")
+    script = """
+        import io, pytest
+        from webclpy.cli import _scene, demo
+        from webclpy.samples import evt, filters
+        queue = webcl.defaultQueue()
+        with pytest.raises(webcl.WebCLException, match="1048576 bytes"):
+            queue.upload(bytes(2 << 20))
+        for name in "evt", "base64", "filters":
+            _, actual, expected = demo.STEPS[name](queue, 4)
+            assert all(map(np.array_equal, actual, expected))
+        scene = _scene.scene(600_000, 100_000)
+        recording = _scene.HEADER + _scene.encode_evt3(scene)
+        assert sum(map(len, evt.chunks(io.BytesIO(recording), microseconds=999))) == len(scene["t"])
+        frames = evt.frames(io.BytesIO(recording), 30_000, size=(300, 200))
+        assert sum(frame.sum() for frame in frames) == ((scene["x"] < 300) & (scene["y"] < 200)).sum()
+    """
+    python(script, **meddling, MEDDLER_MODE="small memory")

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import raises, skip_on
+from support import raises
 
 import webclpy as webcl
 
@@ -111,7 +111,6 @@ def test_image_arguments_are_checked(queue, context, kernel_of):
 
 
 def test_a_typedef_of_a_sampler_takes_no_bytes(kernel_of):
-    skip_on("rusticl", "it gives no argument info")
     kernel = kernel_of("typedef sampler_t picker; kernel void k(picker sampler) {}")
     with raises("INVALID_ARG_VALUE"):
         kernel.setArg(0, np.int64(1))

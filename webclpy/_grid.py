@@ -4,7 +4,6 @@ import math
 import operator
 import struct
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from . import constants as cl
@@ -45,7 +44,6 @@ def pack(size: tuple[int, ...], local: tuple[int, ...], offset: tuple[int, ...])
     return Grid(struct.pack("10I", *sum(triples, ()), len(size)), size[0])
 
 
-@lru_cache(maxsize=256)
 def check(
     limits: Limits,
     size: tuple[int, ...],

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from .kernel import WebCLKernel
 
 # Not every type with __float__: a complex number would lose its imaginary part.
 _REAL_TYPES = frozenset([int, np.float16, np.float32, np.int32, np.int64, np.uint32])
+_MOST_GRIDS = 256
 
 
 class Launcher:
@@ -50,20 +52,37 @@ class Launcher:
         self.plan = struct.pack(
             "QQqq", self._handle, mutex, local_memory_left, len(self.parameters)
         )
-        self.aids: tuple[object, ...] = ()
-        for parameter in self.parameters:
-            rule = _rule(parameter)
-            self.plan += struct.pack("4q", *rule)
-            self.aids += (
-                (_REAL_TYPES if rule[0] == lib.REAL_RULE else parameter.key, parameter.record),
-            )
+        rules = list(map(_rule, self.parameters))
+        self.plan += b"".join(struct.pack("4q", *rule) for rule in rules)
+
+        # What C needs to convert each argument: as the user gives it, and as `setArg` keeps it.
+        pairs = list(zip(self.parameters, rules, strict=True))
+        self.aids = tuple(
+            (_REAL_TYPES if rule[0] == lib.REAL_RULE else p.key, p.record) for p, rule in pairs
+        )
+        self.aids_after_set = tuple(
+            None if isinstance(p, NumberParameter) else (p.key, p.record_after_set)
+            for p in self.parameters
+        )
+        self.grids: dict[object, Grid] = {}  # by the sizes as they were given
+
+    def remember(self, sizes: object, grid: Grid) -> Grid:
+        if len(self.grids) >= _MOST_GRIDS:
+            self.grids.clear()
+        with suppress(TypeError):  # they are lists or arrays
+            self.grids[sizes] = grid
+        return grid
 
     def launch(
-        self, queue: int, grid: Grid, values: tuple[Any, ...], are_records: bool, order: bytes
+        self,
+        queue: int,
+        aids: tuple[object, ...] | None,
+        grid: Grid,
+        values: tuple[Any, ...],
+        order: bytes,
     ) -> int:
-        result = _native.launch(
-            queue, self.plan, None if are_records else self.aids, *grid, values, order
-        )
+        """Without `aids`, the values are records."""
+        result = _native.launch(queue, self.plan, aids, *grid, values, order)
         if result < 0:
             self.check_count(values)
             raise failure(result, f"launching {self.name!r}")

@@ -105,6 +105,9 @@ class Parameter:
         record = fits[self.key] = handle_record(handle)
         return record
 
+    def record_after_set(self, kept: Any) -> bytes:
+        return kept if isinstance(kept, bytes) else self.record(kept)
+
     def error(self, problem: str, code: int = cl.INVALID_ARG_VALUE) -> WebCLException:
         name, type_name, address, _, qualifiers = self.declaration
         if address in ("global", "constant", "local"):

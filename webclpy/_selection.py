@@ -41,6 +41,14 @@ def default_device() -> WebCLDevice:
     raise _no_device(f"matches WEBCLPY_DEVICE={wish!r}" if wish else "")
 
 
+def devices_matching(wishes: list[str]) -> list[WebCLDevice]:
+    """Those that match any wish. Without wishes, all that WEBCLPY_DEVICE allows."""
+    wishes = wishes or [os.environ.get("WEBCLPY_DEVICE", "").strip()]
+    if devices := [d for d in all_devices() if any(matches(d, wish) for wish in wishes)]:
+        return devices
+    raise _no_device(f"matches {' or '.join(map(repr, wishes))}")
+
+
 def devices_of_type(wanted: object) -> list[WebCLDevice]:
     """Those of the first platform that has any."""
     for group in _groups():

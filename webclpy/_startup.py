@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from ._native import lib
@@ -32,12 +32,28 @@ def pins_pocl() -> bool:
 @contextmanager
 def starting_devices() -> Iterator[None]:
     """Left to itself, Linux runs two of PoCL's threads on one core for a millisecond or so."""
-    pins = pins_pocl()
-    if pins:
-        os.environ["POCL_AFFINITY"] = "1"
+    if not pins_pocl():
+        with keeping_signals():
+            yield
+        return
+    older_threads = _threads()
+    os.environ["POCL_AFFINITY"] = "1"
     try:
         with keeping_signals():
             yield
     finally:
-        if pins:
-            os.environ.pop("POCL_AFFINITY", None)
+        os.environ.pop("POCL_AFFINITY", None)
+    # A batch thread does not push aside the one that woke it, which then enqueues undisturbed.
+    for thread in _threads() - older_threads:
+        with suppress(OSError):
+            if (
+                len(os.sched_getaffinity(thread)) == 1
+                and os.sched_getscheduler(thread) == os.SCHED_OTHER
+            ):
+                os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
+
+
+def _threads() -> set[int]:
+    with suppress(OSError):
+        return set(map(int, os.listdir("/proc/self/task")))
+    return set()

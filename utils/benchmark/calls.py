@@ -1,7 +1,10 @@
 """Each kind of call on a real driver, beside PyOpenCL. Ours is on the left of each pair."""
 
 import math
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import both
 import numpy as np
@@ -107,6 +110,19 @@ def row(name, pair, scope, target=1):
     return Row(name, pair[0], {"PyOpenCL": pair[1]}, target, agree, scope, settle)
 
 
+def seconds_alone(statement, library):
+    """webclpy tunes PoCL's threads as it starts them, and so also for a PyOpenCL in its process."""
+    script = f"""
+import statistics, timeit, pyopencl
+if {library == "pyopencl"}:
+    [platform.get_devices() for platform in pyopencl.get_platforms() if "Portable" in platform.name]
+import both
+scope = both.with_buffers(both.scope(), 1024)
+print(statistics.median(timeit.repeat({statement!r}, globals=scope, number=200, repeat=21)) / 200)
+"""
+    return float(subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent))
+
+
 def rows(folder):
     objects = both.scope()
     for label, size in SIZES.items():
@@ -121,6 +137,18 @@ def rows(folder):
             )
 
     scope = prepared(objects, 1024)
+    for name in "launch and wait", "launch and finish", "blocking read":
+        ours, theirs = BY_SIZE[name]
+        peers = {"PyOpenCL alone": lambda: seconds_alone(theirs, "pyopencl")}
+        yield Row(
+            f"{name}, 1 KiB, each in its own process",
+            lambda: seconds_alone(ours, "webclpy"),
+            peers,
+            3,
+            lambda *_: True,
+            times_itself=True,
+        )
+
     profiled = scope["c"].createCommandQueue(webcl.QUEUE_PROFILING_ENABLE)
     profiled.enqueueReadBuffer(
         scope["x"], True, 0, 1024, scope["h"], None, timed := webcl.WebCLEvent()

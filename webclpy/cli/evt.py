@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -99,6 +100,10 @@ def _convert(options: argparse.Namespace) -> int:
         chunks = _with_progress(
             evt.chunks(file, events=_CHUNK_EVENTS, format=options.format), file, path
         )
+        if (first := next(chunks, None)) is None and file.seekable():
+            file.seek(0)
+            first = evt.read(file, format=options.format)  # no events, but a size and a header
+        chunks = chain([] if first is None else [first], chunks)
         if outputs.kind == "npz":
             _evt_tables.write_npz(chunks, output)
         else:

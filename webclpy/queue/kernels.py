@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, overload
 
+import numpy as np
+
 from .. import _grid, _native
 from .. import constants as cl
 from .._grid import Grid, Sizes, as_tuple
@@ -14,6 +16,8 @@ from ..errors import WebCLException
 from ..event import WaitList, WebCLEvent, wait_handles
 from ..kernel import WebCLKernel
 from .base import QueueBase
+
+_INTEGERS = int, np.integer
 
 
 class KernelCommands(QueueBase):
@@ -31,15 +35,20 @@ class KernelCommands(QueueBase):
             launcher = kernel._fits[self._key]
         except (AttributeError, KeyError):
             launcher = self._launcher(kernel)
-        if localSize is None and eventWaitList is None and event is None:
-            # A failure here has enqueued nothing, and the long way explains it.
-            linear = launcher.linear_grid
-            if linear and not _native.launch(
-                self._handle, launcher.plan, launcher.aids, linear, globalSize, args, DETACHED
-            ):
-                return
-        grid = _grid_for(launcher, globalSize, localSize)
-        self._submit(launcher.launch, (grid, args, False), eventWaitList, event)
+        if localSize is None and type(globalSize) is int and launcher.linear_grid:
+            packed, width = launcher.linear_grid, globalSize
+        else:
+            packed, width = _grid_for(launcher, globalSize, localSize)
+        # A failure of the short way has enqueued nothing, and the long way explains it.
+        if (
+            eventWaitList is not None
+            or event is not None
+            or _native.launch(
+                self._handle, launcher.plan, launcher.aids, packed, width, args, DETACHED
+            )
+        ):
+            grid = _grid_for(launcher, globalSize, localSize)
+            self._submit(launcher.launch, (launcher.aids, grid, args), eventWaitList, event)
 
     def run(
         self, kernel: WebCLKernel, globalSize: Sizes, *args: Any, localSize: Sizes | None = None
@@ -50,7 +59,7 @@ class KernelCommands(QueueBase):
         grid = _grid_for(launcher, globalSize, localSize)
         self._fence()
         if NEVER_STAGED.issuperset(map(type, args)):
-            self._submit(launcher.launch, (grid, args, False), None, None, True)
+            self._submit(launcher.launch, (launcher.aids, grid, args), None, None, True)
             return
         records, stages = stage_arguments(self, launcher.parameters, args)
         queue = self._live()
@@ -86,10 +95,7 @@ class KernelCommands(QueueBase):
 
     def enqueueNDRangeKernel(self, kernel: WebCLKernel, *args: Any, **keywords: Any) -> None:
         """Enqueues a kernel with the arguments that `setArg` gave it. `workDim` may be left out."""
-        has_dimensions = (
-            hasattr(args[0], "__index__") and not hasattr(args[0], "__len__") if args else False
-        )
-        if has_dimensions or "workDim" in keywords:
+        if isinstance(args[0], _INTEGERS) if args else "workDim" in keywords:
             self._enqueue_range(kernel, *args, **keywords)
         else:
             self._enqueue_range(kernel, None, *args, **keywords)
@@ -115,28 +121,25 @@ class KernelCommands(QueueBase):
         launcher = self._launcher(kernel)
         if eventWaitList is not None:  # the Khronos suite ranks its faults above those of sizes
             wait_handles(eventWaitList := list(eventWaitList), self, blocking=False)
-        size = as_tuple(globalWorkSize)
-        if workDim not in (None, 1, 2, 3):
-            raise WebCLException(
-                cl.INVALID_WORK_DIMENSION, f"workDim must be 1, 2 or 3, not {workDim}"
-            )
-        if workDim not in (None, len(size)) or 0 in size:
-            message = f"globalWorkSize must be workDim positive numbers, not {size}"
-            raise WebCLException(cl.INVALID_GLOBAL_WORK_SIZE, message)
         # node-webcl's programs pass [] as well as null for "none".
-        local = None if localWorkSize is None else as_tuple(localWorkSize) or None
-        offset = None if globalWorkOffset is None else as_tuple(globalWorkOffset) or None
-        if local is None and any(required := launcher.limits.required_size):
-            message = f"localWorkSize must be {required}, the kernel's reqd_work_group_size"
-            raise WebCLException(cl.INVALID_WORK_GROUP_SIZE, message)
-        grid = _grid.check(launcher.limits, size, local, offset)
+        sizes = (
+            workDim,
+            as_tuple(globalWorkSize),
+            None if localWorkSize is None else as_tuple(localWorkSize) or None,
+            None if globalWorkOffset is None else as_tuple(globalWorkOffset) or None,
+        )
+        grid = launcher.grids.get(sizes) or launcher.remember(sizes, _strict_grid(launcher, *sizes))
 
-        records = []
-        for parameter, argument in zip(launcher.parameters, kernel._arguments, strict=True):
-            if argument is None:
-                raise parameter.error("has not been set: call setArg", cl.INVALID_KERNEL_ARGS)
-            records.append(argument if isinstance(argument, bytes) else parameter.record(argument))
-        self._submit(launcher.launch, (grid, tuple(records), True), eventWaitList, event)
+        arguments, aids = tuple(kernel._arguments), launcher.aids_after_set
+        if None in arguments:
+            unset = launcher.parameters[arguments.index(None)]
+            raise unset.error("has not been set: call setArg", cl.INVALID_KERNEL_ARGS)
+        if (
+            eventWaitList is not None
+            or event is not None
+            or _native.launch(self._handle, launcher.plan, aids, *grid, arguments, DETACHED)
+        ):
+            self._submit(launcher.launch, (aids, grid, arguments), eventWaitList, event)
 
     def _launcher(self, kernel: WebCLKernel) -> Launcher:
         fits = getattr(kernel, "_fits", {})  # taken first: a release meanwhile replaces it
@@ -156,7 +159,7 @@ class KernelCommands(QueueBase):
         is_coherent = self._device._shares_host_memory and self._device._is_pocl_cpu
         reads = [] if is_coherent else [stage for stage in stages if stage.is_written]
         self._fence()
-        self._submit(launcher.launch, (grid, tuple(records), True), None, None, not reads)
+        self._submit(launcher.launch, (None, grid, tuple(records)), None, None, not reads)
         for stage in reads:
             self._fence()
             self._submit(lib.clEnqueueReadBuffer, stage.transfer, None, None, stage is reads[-1])
@@ -165,6 +168,34 @@ class KernelCommands(QueueBase):
 
 
 def _grid_for(launcher: Launcher, size: Sizes, local: Sizes | None) -> Grid:
-    return _grid.check(
+    if local is None and type(size) is int and launcher.linear_grid and 0 <= size < 2**32:
+        return Grid(launcher.linear_grid, size)
+    try:
+        return launcher.grids[size, local]
+    except (KeyError, TypeError):
+        pass
+    grid = _grid.check(
         launcher.limits, as_tuple(size), None if local is None else as_tuple(local), None
     )
+    return launcher.remember((size, local), grid)
+
+
+def _strict_grid(
+    launcher: Launcher,
+    dimensions: int | None,
+    size: tuple[int, ...],
+    local: tuple[int, ...] | None,
+    offset: tuple[int, ...] | None,
+) -> Grid:
+    """WebCL's own call allows less than `launch` does."""
+    if dimensions not in (None, 1, 2, 3):
+        raise WebCLException(
+            cl.INVALID_WORK_DIMENSION, f"workDim must be 1, 2 or 3, not {dimensions}"
+        )
+    if dimensions not in (None, len(size)) or 0 in size:
+        message = f"globalWorkSize must be workDim positive numbers, not {size}"
+        raise WebCLException(cl.INVALID_GLOBAL_WORK_SIZE, message)
+    if local is None and any(required := launcher.limits.required_size):
+        message = f"localWorkSize must be {required}, the kernel's reqd_work_group_size"
+        raise WebCLException(cl.INVALID_WORK_GROUP_SIZE, message)
+    return _grid.check(launcher.limits, size, local, offset)

@@ -36,6 +36,8 @@ class Device:
         # Mesa's llvmpipe is a CPU device that works like a GPU, and says so by having no vectors.
         has_vectors = info(webcl.DEVICE_NATIVE_VECTOR_WIDTH_CHAR) > 1
         self.on_cpu: bool = info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_CPU and has_vectors
+        # Intel's compiler has no conversions for vectors of over 64 lanes.
+        self.most_lanes = 128 if "PoCL" in info(webcl.DEVICE_VERSION) else 64
         self.shares_memory: bool = info(webcl.DEVICE_HOST_UNIFIED_MEMORY)
         self.cores: int = info(webcl.DEVICE_MAX_COMPUTE_UNITS)
         most = 128 if info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_GPU else 32

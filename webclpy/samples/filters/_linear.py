@@ -151,9 +151,9 @@ def _filter(device: Device, array: Array, plan: _Plan) -> Array:
     macros |= {"IS_REAL": int(is_real), "IS_FIXED": int(plan.sum == np.uint16)}
     if not is_real:
         macros |= {"LEAST": np.iinfo(array.dtype).min, "MOST": np.iinfo(array.dtype).max}
-    widest_vector = _LANES * (
-        2 if plan.sum == np.uint16 or (plan.sum == _FLOAT and plan.source == "convolve.cl") else 1
-    )
+    # Wider vectors spread the loops' own cost, as long as they stay in registers.
+    is_light = plan.sum == np.uint16 or (plan.sum == _FLOAT and plan.source == "convolve.cl")
+    widest_vector = device.most_lanes if is_light else _LANES
     margin = -(-rx * channels // _LANES) * _LANES
     longest_line = device.piece_bytes // (plan.lines * plan.sum.itemsize)
 

@@ -1,0 +1,75 @@
+"""pytest fixtures that run a test on every OpenCL device.
+
+pytest loads this into every project, so it imports webclpy only for tests that ask for a device.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    import webclpy as webcl
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("webclpy").addoption(
+        "--webcl-device",
+        action="append",
+        metavar="NAME",
+        help="test only on these OpenCL devices: cpu, gpu, or part of a name (may be repeated)",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "webcl_requires(*capabilities): skip on a device that lacks images, out_of_order, fp64, "
+        "fp16 or a cl_ extension",
+    )
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "webcl_device" not in metafunc.fixturenames:
+        return
+    import webclpy as webcl
+    from webclpy._selection import devices_matching
+
+    try:
+        devices = devices_matching(metafunc.config.getoption("webcl_device") or [])
+    except webcl.WebCLException as error:  # skipping would pass a run that tested nothing
+        metafunc.parametrize("webcl_device", [error], ids=["no-device"], indirect=True)
+    else:
+        names = ["-".join(device.getInfo(webcl.DEVICE_NAME).split()) for device in devices]
+        metafunc.parametrize("webcl_device", devices, ids=names, indirect=True)
+
+
+@pytest.fixture
+def webcl_device(request: pytest.FixtureRequest) -> webcl.WebCLDevice:
+    """Each OpenCL device in turn."""
+    from webclpy._capabilities import missing
+
+    if isinstance(request.param, Exception):
+        pytest.fail(str(request.param), pytrace=False)
+    device: webcl.WebCLDevice = request.param
+    needs = [name for mark in request.node.iter_markers("webcl_requires") for name in mark.args]
+    if lacks := missing(device, needs):
+        pytest.skip(f"the device lacks {', '.join(lacks)}")
+    return device
+
+
+@pytest.fixture
+def webcl_context(webcl_device: webcl.WebCLDevice) -> Iterator[webcl.WebCLContext]:
+    """A new context on that device. Everything made from it is released after the test."""
+    import webclpy as webcl
+
+    with webcl.createContext(webcl_device) as context:
+        yield context
+
+
+@pytest.fixture
+def webcl_queue(webcl_context: webcl.WebCLContext) -> webcl.WebCLCommandQueue:
+    """A new queue in that context."""
+    return webcl_context.createCommandQueue()
