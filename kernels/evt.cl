@@ -43,11 +43,7 @@ INLINE uint count_rollovers(Span span) {
     return rollovers;
 }
 
-/* Block b's summary goes to summaries[b + 1], after the state that the stream starts in. */
-KERNEL summarize(global const uchar *bytes, uint skip, uint word_count, uint block_words, global uint *summaries) {
-    uint block = get_global_id(0);
-    Span span = block_span(bytes + skip, word_count, block_words, block);
-    if (span.start >= span.end) return;
+INLINE Summary summary_of(Span span) {
     Summary summary = tally(span);
     summarize_state(span, &summary);
 
@@ -60,7 +56,14 @@ KERNEL summarize(global const uchar *bytes, uint skip, uint word_count, uint blo
         summary.high = PAYLOAD(word_at(span, find_last(span, 1 << TIME_HIGH)));
         if (is_rollover(summary.most_high, summary.least_high)) summary.rollovers = count_rollovers(span);
     }
-    ((global Summary *)summaries)[block + 1] = summary;
+    return summary;
+}
+
+/* Block b's summary goes to summaries[b + 1], after the state that the stream starts in. */
+KERNEL summarize(global const uchar *bytes, uint skip, uint word_count, uint block_words, global uint *summaries) {
+    uint block = get_global_id(0);
+    Span span = block_span(bytes + skip, word_count, block_words, block);
+    if (span.start < span.end) ((global Summary *)summaries)[block + 1] = summary_of(span);
 }
 
 /* The summary of one run of words followed by another. */
@@ -103,6 +106,15 @@ kernel void scan(global uint *uints, uint count) {
     for (uint other = 0; other < item; other++) before = join(before, totals[other]);
     for (uint index = start; item && index < end; index++) summaries[index] = join(before, summaries[index]);
 }
+
+#if ON_CPU
+/* Both steps in one work-item, for a packet so small that a launch costs more than it does. */
+KERNEL survey(global const uchar *bytes, uint skip, uint word_count, uint block_words, global uint *uints) {
+    global Summary *states = (global Summary *)uints;
+    for (uint block = 0; block * block_words < word_count; block++)
+        states[block + 1] = join(states[block], summary_of(block_span(bytes + skip, word_count, block_words, block)));
+}
+#endif
 
 /* Decodes the blocks from `first` to just before `last`, into the columns from `offset` on. */
 KERNEL emit(global const uchar *bytes, uint skip, uint word_count, uint block_words, global const uint *uints,

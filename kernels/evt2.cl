@@ -45,7 +45,7 @@ INLINE void decode(Span span, Summary state, uint watched, Output *out) {
                 high = type == TIME_HIGH ? PAYLOAD(word) : high;
                 if (HAS_MASK) {
                     uint mask = type <= 1 ? part_at(span, index, MASK_AT) : 0;
-                    count = add_vector(tile, count, RECORD_OF(word, high), X_OF(word), mask);
+                    count = add_vector(tile, count, RECORD_OF(word, high), X_OF(word), mask, 1);
                 } else {
                     tile[count] = RECORD_OF(word, high) | X_OF(word);
                     count += type <= 1;

@@ -49,6 +49,7 @@ INLINE void decode(Span span, Summary state, uint watched, Output *out) {
 
     for (size_t index = span.start; index < span.end;) {
         size_t count = 0, end = min((uint)index + TILE_WORDS, span.end);
+        for (int line = 0; line < TILE_WORDS * WORD_BYTES; line += 64) PREFETCH(span.bytes + index * WORD_BYTES + 2048 + line);
         while (true) {
 #pragma unroll 8
             for (; index < end; index++) {
@@ -78,7 +79,7 @@ INLINE void decode(Span span, Summary state, uint watched, Output *out) {
                 mask = VECTOR_MASK(word, uint);
                 width = VECTOR_WIDTH(word, uint);
             }
-            count = add_vector(tile, count, record & KEEPS[ADDR_X] | base & 1 << FLAG_SHIFT, x, mask);
+            count = add_vector(tile, count, record & KEEPS[ADDR_X] | base & 1 << FLAG_SHIFT, x, mask, 3);
             x += width;
         }
         flush(out, tile, count);

@@ -69,10 +69,10 @@ INLINE void write_trigger(Output *out, uint count, ulong clock, uint id, uint va
         out->triggers[out->trigger_at++] = (long2)(out->epoch + clock, (long)(out->at + count) << 8 | id << 1 | value);
 }
 
-/* Adds an event for each bit of `mask`, at x + its position. The first three need no branch. */
-INLINE uint add_vector(Record *tile, uint count, Record others, uint x, uint mask) {
+/* Adds an event for each bit of `mask`, at x + its position. The first `steps` need no branch. */
+INLINE uint add_vector(Record *tile, uint count, Record others, uint x, uint mask, int steps) {
     do {
-        for (int step = 0; step < 3; step++) {
+        for (int step = 0; step < steps; step++) {
             tile[count] = others | ((x + 31 - clz(mask & -mask)) & COORDINATE);
             count += mask != 0;
             mask &= mask - 1;

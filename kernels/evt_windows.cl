@@ -22,8 +22,8 @@ KERNEL find_cuts(global const long *t, uint end, global const long2 *searches, u
 }
 
 /* Frame f counts the rows from cuts[f] to cuts[f + 1]; the first starts from `carried`, if
- * `carries`. `parts` work-items share a frame. On a CPU each takes a band of the image, and
- * needs no atomics. Elsewhere each takes some of the events, and the frames must be zero. */
+ * `carries`. `parts` work-items share a frame. On a CPU each takes a band of the image, which
+ * stays in its cache and needs no atomics. Elsewhere each takes some of the events, and the frames must be zero. */
 KERNEL accumulate(global const ushort *x, global const ushort *y, global const uchar *p, global const uint *cuts,
                   uint frame_count, uint parts, uint width, uint height, uint carries, global const int *carried,
                   global int *frames) {
@@ -33,13 +33,20 @@ KERNEL accumulate(global const ushort *x, global const ushort *y, global const u
     carries &= index == 0;
 #if ON_CPU
     uint top = part * height / parts, rows = (part + 1) * height / parts - top;
+    if (!rows) return;
     for (size_t start = top * width; start < top * width + 2 * plane; start += plane) {
         size_t pixel = start, end = start + rows * width;
         for (; pixel + 16 <= end; pixel += 16) STORE(int16, frame + pixel, carries ? LOAD(int16, carried + pixel) : (int16)0);
         for (; pixel < end; pixel++) frame[pixel] = carries ? carried[pixel] : 0;
     }
-    for (size_t row = cuts[index], end = cuts[index + 1]; row < end; row++)
-        if (x[row] < width && y[row] - top < rows) frame[p[row] * plane + y[row] * width + x[row]]++;
+    for (size_t row = cuts[index], end = cuts[index + 1]; row < end;) {
+        /* A sensor sends a line's events together, so those of other bands go by in long runs. */
+        while (row + 16 <= end && !any_of_16(as_uchar16(convert_char16(LOAD(ushort16, y + row) - (ushort)top < (ushort)rows)))) row += 16;
+        for (size_t stop = min(row + 64, end); row < stop; row++) {
+            bool counts = (x[row] < width) & (y[row] - top < rows);
+            frame[counts ? p[row] * plane + y[row] * width + x[row] : top * width] += counts;
+        }
+    }
 #else
     for (size_t pixel = part; carries && pixel < 2 * plane; pixel += parts) atomic_add(frame + pixel, carried[pixel]);
     for (size_t row = cuts[index] + part; row < cuts[index + 1]; row += parts)

@@ -64,8 +64,12 @@ def alignedArray(
 ) -> Array:
     """Like `numpy.empty` or `numpy.zeros`, but aligned so that any kernel can use it in place."""
     dtype = np.dtype(dtype)
-    extents = [*map(operator.index, shape if isinstance(shape, (tuple, list)) else [shape])]
-    if dtype.hasobject or min(extents, default=0) < 0:
+    extents = (
+        [*map(operator.index, shape)]
+        if isinstance(shape, (tuple, list))
+        else [operator.index(shape)]
+    )
+    if dtype.hasobject or (extents and min(extents) < 0):
         raise ValueError(f"no device array has dtype {dtype} and shape {shape}")
     allocate = np.zeros if zeroed else np.empty
     memory = allocate(math.prod(extents) * dtype.itemsize + ALIGNMENT, np.uint8)

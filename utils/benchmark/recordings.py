@@ -18,7 +18,8 @@ GENERATED = {"sparse": (400_000, 1_800_000, 0, 1), "dense": (400_000, 12_000, 0,
 def header(name, width, height):
     version = {"EVT3": "3.0", "EVT2": "2.0", "EVT21": "2.1"}[name]
     text = f"% evt {version}\n% format {name};height={height};width={width}\n% geometry {width}x{height}\n"
-    return (text + "% end\n").encode()
+    # evutils reads EVT 2.1 in the legacy word order only.
+    return (text + "% endianness legacy\n" * (name == "EVT21") + "% end\n").encode()
 
 
 def short(scene):
@@ -49,8 +50,7 @@ def evt2_words(events, has_masks):
     words = np.stack([8 << 28 | t >> 6, p << 28 | (t & 63) << 22 | x << 11 | y], axis=1)
     is_sent = np.stack([np.diff(t >> 6, prepend=-1) != 0, np.ones(len(t), bool)], axis=1)
     if has_masks:
-        words = words << 32
-        words[:, 1] |= masks
+        words[:, 1] |= masks << 32
     return words[is_sent].astype("<u8" if has_masks else "<u4")
 
 

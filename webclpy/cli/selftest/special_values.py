@@ -97,6 +97,6 @@ def saturation(queue: Queue) -> None:
     kernel = _kernel(
         queue, "float", "write_only image2d_t out", "write_imagef(out, (int2)(i, 0), (float4)(v));"
     )
-    expect(
-        _image(queue, kernel, webcl.UNORM_INT8, np.uint8)[0, :, 0], [255, 0, 0, 0, 255, 0], _ORDER
-    )
+    found = _image(queue, kernel, webcl.UNORM_INT8, np.uint8)[0, :, 0]
+    # OpenCL prefers a conversion that turns NaN into 0, but does not demand it.
+    expect(found, [255, 0, 255 * (found[2] == 255), 0, 255, 0], _ORDER)

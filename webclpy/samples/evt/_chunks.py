@@ -44,7 +44,7 @@ class Tape:
         """The events before `row`. Triggers right at the cut go with them if before `time`."""
         chunk = self.events._take(slice(self.start, row))
         self.start = row
-        if self._marks:
+        if self._marks and self._marks[0][0, 1] >> 8 <= row:
             marks = self._marks[0] if len(self._marks) == 1 else np.concatenate(self._marks)
             count, end = _rows_before(marks, row), _rows_before(marks, row + 1)
             count += int(np.append(marks[count:end, 0] >= time, True).argmax())

@@ -14,6 +14,7 @@ from ._windows import Windows
 
 _RUN_EVENTS = 1 << 21
 _BATCH_BYTES = 24 << 20
+_BAND_BYTES = 1 << 21
 _GPU_PARTS = 1 << 14
 
 
@@ -31,7 +32,11 @@ def count_frames(
     def accumulate(cuts: Array) -> Array:
         count = len(cuts) - 1
         frames = webcl.alignedArray((count, *shape), np.int32, zeroed=not device.on_cpu)
-        parts = -(-device.cores // count) if device.on_cpu else _GPU_PARTS
+        parts = (
+            max(-(-device.cores // count), frames[0].nbytes // _BAND_BYTES)
+            if device.on_cpu
+            else _GPU_PARTS
+        )
         carried = np.empty(0, np.int32) if open_frame is None else open_frame
         arguments = (
             x,

@@ -21,6 +21,7 @@ _UNSET = ("first_high", "high", "least_high", "low", "row", "base")
 INITIAL_STATE = np.array([NONE if name in _UNSET else 0 for name in SUMMARY_FIELDS], np.uint32)
 
 _TRIGGER_BYTES = 16
+_SMALL_WORDS = 1 << 17
 
 
 def block_words_for(device: Device, words: int) -> int:
@@ -60,15 +61,14 @@ class Survey:
 
         self._input: tuple[object, int] | None = device.input(payload)
         self._states = webcl.alignedArray((self.blocks + 1, len(SUMMARY_FIELDS)), np.uint32)
-        device.run(
-            self._kernels["summarize"],
-            self.blocks,
-            *self._input,
-            *self._shape,
-            outputs=[self._states],
-        )
-        self._states[0] = state
-        device.run(self._kernels["scan"], 1, self._states, len(self._states))
+        arguments = *self._input, *self._shape
+        if device.on_cpu and words <= _SMALL_WORDS:
+            self._states[0] = state
+            device.run(self._kernels["survey"], 1, *arguments, self._states)
+        else:
+            device.run(self._kernels["summarize"], self.blocks, *arguments, outputs=[self._states])
+            self._states[0] = state
+            device.run(self._kernels["scan"], 1, self._states, len(self._states))
 
         # How many come before each block, and last, in all.
         self.events, self.triggers = self._column("events"), self._column("triggers")
@@ -100,11 +100,11 @@ class Survey:
 
     def run_end(self, first: int, most_events: int, most_triggers: int = 1 << 20) -> int:
         """Where a run of blocks must end to have no more than so many, and to fit the device."""
-        fits = self._device.largest_buffer // _TRIGGER_BYTES
-        return -1 + min(
-            int(counts.searchsorted(counts[first] + min(most, fits), "right"))
-            for counts, most in [(self.events, most_events), (self.triggers, most_triggers)]
-        )
+        end, fits = self.blocks, self._device.largest_buffer // _TRIGGER_BYTES
+        for counts, most in (self.events, most_events), (self.triggers, most_triggers):
+            if (limit := counts[first] + min(most, fits)) < counts[-1]:
+                end = min(end, int(counts.searchsorted(limit, "right")) - 1)
+        return end
 
     def runs(
         self, most_events: int, first: int = 0, stop: int | None = None
@@ -134,7 +134,8 @@ class Survey:
         marks = self.emit(
             first, last, [column[rows] for column in events.columns().values()], offset
         )
-        marks[:, 1] += rows.start << 8
+        if len(marks):
+            marks[:, 1] += rows.start << 8
         return marks
 
     def decode(self, first: int, last: int) -> Events:

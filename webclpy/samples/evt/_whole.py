@@ -27,9 +27,10 @@ def everything(surveys: Iterable[Survey]) -> Events:
         survey = surveyed.pop(0)  # so that its piece of the file is let go
         for first, last in survey.runs(len(events)):
             marks = survey.decode_into(events, done + survey.events[first], first, last)
-            triggers.append(Triggers._unpacked(marks))
+            triggers += [Triggers._unpacked(marks)] if len(marks) else []
         done += survey.events[-1]
-    events.triggers = Triggers._joined(triggers)
+    if triggers:
+        events.triggers = Triggers._joined(triggers)
     return events
 
 

@@ -1,0 +1,48 @@
+# Every target sets up what it needs in .venv, without root.
+
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+SOURCES := pyproject.toml setup.py $(wildcard csrc/*.c csrc/*.h csrc/*.py)
+
+.PHONY: demo test lint bench matrix sanitize package-test driver clean
+
+demo: driver
+	$(BIN)/webclpy demo
+
+test: .venv/has-test driver
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/has-test .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/has-bench driver
+	$(BIN)/python utils/benchmark $(ARGS)
+
+matrix: .venv/has-test
+	utils/matrix $(DRIVERS)
+
+sanitize: .venv/has-test driver
+	utils/sanitize
+
+package-test: driver
+	utils/package-test
+
+driver: .venv/built
+	@WEBCLPY_DEVICE= $(BIN)/webclpy devices >/dev/null 2>&1 || { \
+		echo "No OpenCL driver was found: installing the cpu extra, Intel's CPU runtime (900 MB)."; \
+		$(PIP) --editable '.[cpu]'; }
+
+.venv/built: $(SOURCES)
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable '.[cli]'
+	@touch $@
+
+.venv/has-%: pyproject.toml | .venv/built
+	$(PIP) --editable '.[$*]'
+	@touch $@
+
+clean:
+	rm -rf .venv build dist *.egg-info webclpy/_native*.so
