@@ -2,7 +2,7 @@
 
 import pytest
 from meddler import PRELUDE
-from support import scaled
+from support import scaled, skip_on
 
 SOURCE = """
     SOURCE = "kernel void add(global float *y, float a) { y[get_global_id(0)] += a; }"
@@ -29,6 +29,7 @@ EVERY_KIND = """
 
 
 def test_each_call_fails_in_turn(python, meddling):
+    skip_on("oclgrind", "it never calls back for a finished event, so one failed query loses that")
     script = """
         import itertools
         context = webcl.createContext()

@@ -216,3 +216,12 @@ IMAGE = np.zeros((4, 4), "u1")
 def test_nonsense_is_named(call, named):
     with pytest.raises((TypeError, ValueError), match=named):
         call()
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+def test_a_device_without_doubles(dtype, monkeypatch):
+    monkeypatch.setattr(filters._linear, "widest_real", lambda device: np.dtype("f4"))
+    image = (picture((9, 70), "uint16") % 3 + 60_000).astype(dtype)
+    weights = np.array([[1000.1, -2000.3, 1000.2]])
+    assert_close(filters.convolve(image, weights), image, correlate(image, weights))
+    assert_close(filters.box(image, 9), image, box_oracle(image, 9))

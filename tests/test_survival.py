@@ -59,6 +59,7 @@ def test_dropping_what_pending_commands_use(survives, asynchronous):
 
 
 def test_a_borrowed_array_is_let_go_on_release(survives):
+    skip_on("rusticl", "its kernels hold their last arguments")
     survives("""
         for _ in range(200):
             memory = bytearray(64)
@@ -196,6 +197,7 @@ def test_fork_after_first_use(survives):
 
 
 def test_ctrl_c_ends_any_wait_and_other_threads_run(survives, asynchronous):
+    skip_on("rusticl", "it ends a long loop early")
     survives("""
         context.buildProgram(f"kernel void k{os.getpid()}() {{}}")
         queue.launch(spin, 1, cell, turns_for(5), event=(event := webcl.WebCLEvent()))

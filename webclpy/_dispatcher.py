@@ -42,20 +42,25 @@ def when_done(event: int, task: Callable[[], object]) -> None:
     try:
         call(lib.post_when_done, event, ticket)
     except Exception:
-        del tasks[ticket], _awaited[ticket]
+        del tasks[ticket]
+        _awaited.pop(ticket, None)
         raise
-    _notice_if_over(ticket, event)  # Oclgrind does not call back for one that is over already
-
-
-def notice_failures() -> None:
-    """PoCL 3.1 does not call back for a failed event. A second notice is ignored."""
-    for ticket, event in _awaited.copy().items():
-        _notice_if_over(ticket, event)
-
-
-def _notice_if_over(ticket: int, event: int) -> None:
-    if lib.event_status(event) <= 0:
+    if lib.event_status(event) <= 0:  # Oclgrind does not call back for one that is over already
         lib.post_notice(ticket)
+
+
+def watch_for_failures() -> None:
+    """PoCL 3.1 and rusticl do not call back for a failed event. A second notice is ignored."""
+    for ticket, event in _awaited.copy().items():
+        _backlog.Line().hold(event, _Reminder(ticket))
+        _awaited.pop(ticket, None)
+
+
+class _Reminder(int):
+    """A ticket that is posted when the backlog lets go of it."""
+
+    def __del__(self) -> None:
+        lib.post_notice(self)
 
 
 def soon(task: Callable[[], object]) -> None:

@@ -15,7 +15,8 @@ def wind_down() -> None:
     owners = [r for context in contexts.members() for r in (context, *context._children.members())]
     handles = [owner._handle for owner in owners]
     _backlog.hold_forever(handles)  # a release could block, or free what a kernel is using
-    if lib.driver_status():
+    if lib.driver_status():  # a forked child, in which the driver's threads are gone
+        lib.skip_exit_handlers()
         return
     for handle in handles:
         if isinstance(handle, QueueHandle):

@@ -4,6 +4,7 @@ A handle is released when Python's last reference to it goes. Whoever passes one
 driver holds a reference meanwhile, so no other thread can release it in mid-call.
 """
 
+import weakref
 from collections.abc import Callable
 from sys import is_finalizing
 from typing import Any, ClassVar, TypeVar
@@ -32,6 +33,9 @@ class Handle(int):
 
 class ContextHandle(Handle):
     _release = lib.clReleaseContext
+    queues: "set[weakref.ref[_Queue]]"
+    # rusticl says that a buffer is destroyed while queued kernels still use it.
+    destroys_early: bool
 
 
 class ProgramHandle(Handle):
@@ -58,6 +62,7 @@ class MemoryHandle(Handle):
 class HostMemoryHandle(MemoryHandle):
     """A buffer in host memory, which queued commands may still use after its release."""
 
+    parent: ContextHandle
     in_use: Any = None  # an `int *` that the driver clears when it destroys the buffer
 
     def borrow(self, host: object) -> None:
@@ -72,26 +77,46 @@ class HostMemoryHandle(MemoryHandle):
         super().__del__()
         if self.in_use and not is_finalizing():
             _backlog.hold_while_set(self.in_use, self._host)
+            for reference in list(self.parent.queues) if self.parent.destroys_early else ():
+                if queue := reference():
+                    queue.hold_until_idle(self._host)
 
 
-class _DrainingQueueHandle(Handle):
-    _release = lib.clReleaseCommandQueue
+class _Queue:
+    """The owner of a driver's queue. Some drivers block in the release of a busy one."""
 
-
-class QueueHandle(Handle):
-    """Some drivers block in the release of a busy queue, so the backlog does it later."""
+    def __init__(self, handle: int, context: ContextHandle) -> None:
+        self.handle, self.context = handle, context
+        context.queues.add(weakref.ref(self, context.queues.discard))
 
     def hold_until_idle(self, held: object) -> None:
-        """Keeps `held` alive until everything enqueued so far is over."""
-        marker = lib.clEnqueueMarkerWithWaitList(self, _orders.AWAITED)
+        marker = lib.clEnqueueMarkerWithWaitList(self.handle, _orders.AWAITED)
         if marker > 0:
             _backlog.Line().hold(EventHandle(marker), held)
-            lib.clFlush(self)  # in case the first flush failed
+            lib.clFlush(self.handle)  # in case the first flush failed
         elif marker < 0:
-            lib.clFinish(self)
+            lib.clFinish(self.handle)
 
     def __del__(self) -> None:
         if not is_finalizing():
-            draining = _DrainingQueueHandle(self)
-            draining.parent = self.parent
-            self.hold_until_idle(draining)
+            lib.clReleaseCommandQueue(self.handle)
+
+
+class QueueHandle(Handle):
+    """When it goes, the backlog keeps the queue until that is idle."""
+
+    _owner: _Queue
+
+    @classmethod
+    def open(cls, context: ContextHandle, device: int, properties: int) -> "QueueHandle":
+        handle = cls.create(lib.clCreateCommandQueue, context, device, properties)
+        handle._owner = _Queue(int(handle), context)
+        return handle
+
+    def hold_until_idle(self, held: object) -> None:
+        """Keeps `held` alive until everything enqueued so far is over."""
+        self._owner.hold_until_idle(held)
+
+    def __del__(self) -> None:
+        if not is_finalizing():
+            self.hold_until_idle(self._owner)

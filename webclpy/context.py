@@ -52,6 +52,8 @@ class WebCLContext(Resource[ContextHandle]):
                 lib.clCreateContext, properties, len(handles), handles, ffi.NULL, ffi.NULL
             )
         self._handle = ContextHandle(handle)
+        self._handle.queues = set()
+        self._handle.destroys_early = self._platform.getInfo(cl.PLATFORM_NAME) == "rusticl"
         contexts.enrol(self)
         _backlog.start_sweeper()
 
@@ -128,9 +130,7 @@ class WebCLContext(Resource[ContextHandle]):
 
     @cached_property
     def _service_queue(self) -> QueueHandle:
-        return QueueHandle.create(
-            lib.clCreateCommandQueue, self._live(), self._devices[0].handle, 0
-        )
+        return QueueHandle.open(self._live(), self._devices[0].handle, 0)
 
     def _perform(self, enqueue: Callable[..., int], *arguments: object) -> None:
         """Carries out a command of the binding's own, without waiting behind the user's."""

@@ -141,7 +141,7 @@ class WebCLUserEvent(WebCLEvent):
             raise WebCLException(cl.INVALID_OPERATION, "this event's status is already set")
         call(lib.clSetUserEventStatus, handle, status)
         if status < 0:
-            _dispatcher.notice_failures()
+            _dispatcher.watch_for_failures()
 
 
 def wait_handles(

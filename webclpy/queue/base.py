@@ -38,9 +38,7 @@ class QueueBase(Resource[QueueHandle]):
         # Keys of `_fits`: a launcher for this device, and a buffer checked for a write or a read.
         self._transfer_keys = [sys.intern(f"{context._serial} {way}") for way in ("write", "read")]
         self._key = sys.intern(f"{context._serial} {device.handle}")
-        handle = QueueHandle.create(
-            lib.clCreateCommandQueue, context._live(), device.handle, properties
-        )
+        handle = QueueHandle.open(context._live(), device.handle, properties)
         super().__init__(context, handle)
 
     @property

@@ -29,6 +29,7 @@ class _Plan(NamedTuple):
     sum: Dtype
     real: Dtype  # the type that is rounded to give a sample
     arguments: tuple[Any, ...]
+    is_compensated: bool = False
 
 
 def box(image: Any, radius: int, *, queue: Queue = None) -> Array:
@@ -87,10 +88,20 @@ def convolve(image: Any, weights: Any, *, queue: Queue = None) -> Array:
     else:
         is_delicate = error * np.abs(grid).sum() * np.iinfo(array.dtype).max > 0.1
     real = widest_real(device) if is_delicate else _FLOAT
-    (rows, columns), arguments = grid.shape, (grid.shape[1], np.ascontiguousarray(grid, real))
-    return _filter(
-        device, array, _Plan("convolve.cl", (rows // 2, columns // 2), rows, real, real, arguments)
+    parts = [grid.astype(real)]
+    if is_compensated := is_delicate and real == _FLOAT:
+        parts.append((grid - parts[0]).astype(real))
+    (rows, columns), taps = grid.shape, np.stack(parts, axis=-1).ravel()
+    plan = _Plan(
+        "convolve.cl",
+        (rows // 2, columns // 2),
+        rows,
+        real,
+        real,
+        (columns, taps),
+        bool(is_compensated),
     )
+    return _filter(device, array, plan)
 
 
 def _image_of(image: Any) -> Array:
@@ -149,6 +160,7 @@ def _filter(device: Device, array: Array, plan: _Plan) -> Array:
         "Real": C_TYPES[plan.real],
     }
     macros |= {"IS_REAL": int(is_real), "IS_FIXED": int(plan.sum == np.uint16)}
+    macros["IS_COMPENSATED"] = int(plan.is_compensated)
     if not is_real:
         macros |= {"LEAST": np.iinfo(array.dtype).min, "MOST": np.iinfo(array.dtype).max}
     # Wider vectors spread the loops' own cost, as long as they stay in registers.
@@ -167,7 +179,8 @@ def _filter(device: Device, array: Array, plan: _Plan) -> Array:
         )
         line_size = 2 * margin + -(-length // widest_vector) * widest_vector
         groups = min(device.cores * (1 if device.on_cpu else 16), height, longest_line // line_size)
-        lanes = widest_vector if device.on_cpu and length >= widest_vector else 1
+        is_wide = device.on_cpu and length >= widest_vector and not plan.is_compensated
+        lanes = widest_vector if is_wide else 1
         out = webcl.alignedArray(tile.shape, tile.dtype)
         device.run(
             device.kernels("filter_rows.cl", plan.source, LANES=lanes, **macros)["filter"],
