@@ -4,7 +4,7 @@ import pytest
 from support import scaled, skip_on
 
 PRELUDE = '''
-    import gc, os, signal, sys, threading, time
+    import gc, os, signal, sys, threading, time, timeit
     queue = webcl.defaultQueue()
     context = queue.context
     program = context.buildProgram("""
@@ -18,10 +18,8 @@ PRELUDE = '''
     cell = queue.upload(bytes(4))
 
     def turns_for(seconds):
-        queue.run(spin, 1, cell, 1)
-        started = time.perf_counter()
-        queue.run(spin, 1, cell, 3_000_000)
-        return int(3_000_000 * seconds / (time.perf_counter() - started))
+        quickest = min(timeit.repeat(lambda: queue.run(spin, 1, cell, 1_000_000), number=1, repeat=9))
+        return int(1_000_000 * seconds / quickest)
 '''
 
 

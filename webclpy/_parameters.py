@@ -170,6 +170,8 @@ class NumberParameter(Parameter):
         return self._array_record(array, _host.is_raw(value))
 
     def _numbers_record(self, *lanes: Any) -> bytes:
+        if np.bool_ in map(type, lanes):  # NumPy's is no integer
+            lanes = tuple(bool(lane) if type(lane) is np.bool_ else lane for lane in lanes)
         try:
             return self._pack(self.size, *lanes)
         except (struct.error, OverflowError, TypeError):

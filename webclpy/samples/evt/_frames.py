@@ -58,7 +58,7 @@ def count_frames(
             survey.emit(first, last, columns)
             row, end = 0, int(survey.events[last] - survey.events[first])
             for cuts, _ in windows.close(t, 0, end, batch):
-                frames = accumulate(np.append(row, cuts))
+                frames = accumulate(np.insert(cuts, 0, row))
                 row, open_frame = int(cuts[-1]), None
                 yield from frames
             if row < end:
