@@ -197,3 +197,10 @@ def test_host_memory_cannot_fault_a_kernel(queue, context, kernel_of):
         kernel.setArg(0, frozen)
     with raises("INVALID_OPERATION"):
         queue.enqueueWriteBuffer(frozen, True, 0, 4, b"abcd")
+
+
+def test_rectangles_between_sub_buffers(queue):
+    source, target = queue.upload(np.arange(8192).astype("u1")), queue.upload(bytes(8192))
+    parts = source.createSubBuffer(RW, 4096, 64), target.createSubBuffer(RW, 4096, 64)
+    queue.enqueueCopyBufferRect(*parts, (1, 1, 0), (0, 0, 0), (2, 2, 1), 8, 0, 0, 0)
+    assert queue.download(target)[4095:4101].tolist() == [0, 9, 10, 17, 18, 0]

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from .. import _backlog, _host, _native, _waiting
 from .. import constants as cl
-from .._handles import EventHandle, MemoryHandle
+from .._handles import EventHandle, Handle, MemoryHandle
 from .._host import Array, HostData
 from .._native import lib
 from .._regions import Triple, layout_of, require_apart, triple
@@ -206,13 +206,24 @@ class BufferCommands(QueueBase):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
-        handles = self._handle_of(srcBuffer, WebCLBuffer), self._target_handle(dstBuffer)
+        handles: list[Handle] = [
+            self._handle_of(srcBuffer, WebCLBuffer),
+            self._target_handle(dstBuffer),
+        ]
         rect = _rect(
             region,
             (srcBuffer._size, srcOrigin, srcRowPitch, srcSlicePitch),
             (dstBuffer._size, dstOrigin, dstRowPitch, dstSlicePitch),
         )
+        for side, buffer in enumerate([srcBuffer, dstBuffer]):
+            handles[side], offset = self._whole(buffer, handles[side])
+            rect[side] = offset + rect[side][0], *rect[side][1:]
         self._submit(lib.clEnqueueCopyBufferRect, (*handles, *rect), eventWaitList, event)
+
+    def _whole(self, buffer: WebCLBuffer, handle: Handle) -> tuple[Handle, int]:
+        """PoCL 3.1 crashes on a sub-buffer in some copies, so they get its parent and offset."""
+        is_avoided = buffer._parent and self._device._is_pocl_cpu
+        return (handle.parent, buffer._offset) if is_avoided else (handle, 0)
 
     def _target_handle(self, buffer: WebCLBuffer) -> MemoryHandle:
         handle = self._handle_of(buffer, WebCLBuffer)

@@ -85,7 +85,7 @@ class ImageCommands(BufferCommands):
     ) -> None:
         image, buffer = self._handle_of(srcImage, WebCLImage), self._target_handle(dstBuffer)
         origin, extent = _box(srcImage, srcOrigin, srcRegion)
-        whole, offset = _pixels_in(dstBuffer, buffer, dstOffset, srcImage, extent)
+        whole, offset = self._pixels_in(dstBuffer, buffer, dstOffset, srcImage, extent)
         self._submit(
             lib.clEnqueueCopyImageToBuffer,
             (image, whole, origin, extent, offset),
@@ -108,13 +108,21 @@ class ImageCommands(BufferCommands):
             self._handle_of(dstImage, WebCLImage),
         )
         origin, extent = _box(dstImage, dstOrigin, dstRegion)
-        whole, offset = _pixels_in(srcBuffer, buffer, srcOffset, dstImage, extent)
+        whole, offset = self._pixels_in(srcBuffer, buffer, srcOffset, dstImage, extent)
         self._submit(
             lib.clEnqueueCopyBufferToImage,
             (whole, image, offset, origin, extent),
             eventWaitList,
             event,
         )
+
+    def _pixels_in(
+        self, buffer: WebCLBuffer, handle: Handle, offset: int, image: WebCLImage, extent: Triple
+    ) -> tuple[Handle, int]:
+        """Checks the buffer's side of a copy, and says where the driver finds it."""
+        offset, _ = buffer._range(offset, math.prod(extent) * image._pixel_bytes)
+        whole, start = self._whole(buffer, handle)
+        return whole, start + offset
 
 
 def _box(image: WebCLImage, origin: Sequence[int], region: Sequence[int]) -> tuple[Triple, Triple]:
@@ -124,14 +132,6 @@ def _box(image: WebCLImage, origin: Sequence[int], region: Sequence[int]) -> tup
             cl.INVALID_VALUE, f"the region {extent} at {start} is not inside {image}"
         )
     return start, extent
-
-
-def _pixels_in(
-    buffer: WebCLBuffer, handle: Handle, offset: int, image: WebCLImage, extent: Triple
-) -> tuple[Handle, int]:
-    """Checks the buffer's side of a copy. PoCL 3.1 crashes on a sub-buffer, so name its parent."""
-    offset, _ = buffer._range(offset, math.prod(extent) * image._pixel_bytes)
-    return handle.parent if buffer._parent else handle, buffer._offset + offset
 
 
 def _host_box(
