@@ -12,6 +12,7 @@ from webclpy.samples import evt
 
 evutils, evt3, numba = optional("evutils.io"), optional("evt3"), optional("numba")
 
+FIRST_READ = "import sys; {}; print(len(read(sys.argv[1])))"
 STREAMING_SCRIPT = """
 import sys
 from evutils.io import EventReader
@@ -98,12 +99,32 @@ def rows(folder):
                 recordings.write(folder, scene, megabytes),
                 target,
             )
+    yield read_row("evt.read, sparse, 1 GB", recordings.write(folder, "sparse", 1000), None)
     for encoding in "EVT2", "EVT21":
         yield read_row(
             f"evt.read, {encoding}, 100 MB", recordings.write(folder, "dense", 100, encoding), 3
         )
     for scene in "sparse", "dense":
         yield from streaming_rows(recordings.write(folder, scene, 100), scene)
+
+    def count_in_new_process(reader):
+        return int(
+            subprocess.check_output(
+                [sys.executable, "-c", reader, recordings.write(folder, "dense", 10)]
+            )
+        )
+
+    yield Row(
+        "evt.read, dense, 10 MB, first call and whole process",
+        lambda: count_in_new_process(FIRST_READ.format("from webclpy.samples.evt import read")),
+        {
+            "evt3": lambda: count_in_new_process(
+                FIRST_READ.format("from evt3 import decode_file as read")
+            )
+        }
+        if evt3
+        else {},
+    )
 
     def output(*arguments):
         return json.loads(

@@ -5,9 +5,12 @@ import itertools
 import numpy as np
 from harness import Row, copying, optional
 
+import webclpy as webcl
 from webclpy.samples import filters
 
 cv2, numba = optional("cv2"), optional("numba")
+is_gpu = webcl.defaultQueue().device.getInfo(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_GPU
+cupy, ndimage = map(optional, ["cupy", "cupyx.scipy.ndimage"]) if is_gpu else (None, None)
 
 SIZES = {
     "VGA": (480, 640),
@@ -145,7 +148,25 @@ def linear_row(kind, amount, dtype, channels, label, target=1):
     )
 
 
+def cupy_rows():
+    """CuPy's 8-bit filters truncate after each axis, so the comparison is in float32."""
+    image, weights = picture((*SIZES["4K"], 3), "float32"), np.full((5, 5), 0.04, np.float32)
+    for name, ours, theirs in [
+        ("box radius 4", lambda: filters.box(image, 4), lambda a: ndimage.uniform_filter(a, (9, 9, 1), mode="mirror")),
+        ("gaussian sigma 2", lambda: filters.gaussian(image, 2), lambda a: ndimage.gaussian_filter(a, (2, 2, 0), mode="mirror")),
+        ("convolve 5x5", lambda: filters.convolve(image, weights), lambda a: ndimage.correlate(a, cupy.asarray(weights[..., None]), mode="mirror")),
+    ]:  # fmt: skip
+        yield Row(
+            f"{name}, float32 x3, 4K",
+            ours,
+            {"CuPy": lambda: theirs(cupy.asarray(image)).get()},
+            None,
+            nearly_equal,
+        )
+
+
 def rows(folder):
+    yield from cupy_rows() if cupy else ()
     yield from step_rows()
     if not cv2:
         return
@@ -157,6 +178,17 @@ def rows(folder):
             yield linear_row(kind, amount, dtype, channels, "1080p")
         yield linear_row(kind, amount, "uint8", 4, "odd")
         yield linear_row(kind, amount, "uint8", 1, "VGA", None)
+    awkward = np.frombuffer(
+        b"?" + picture(SIZES["odd"], "uint8").tobytes(), "u1", offset=1
+    ).reshape(SIZES["odd"])
+    peers = {"OpenCV": lambda: cv2.GaussianBlur(awkward, (0, 0), 2)}
+    yield Row(
+        "gaussian sigma 2, uint8 x1, odd, unaligned and read-only",
+        lambda: filters.gaussian(awkward, 2),
+        peers,
+        1,
+        nearly_equal,
+    )
     others = [
         ("box", 1),
         ("box", 30),
