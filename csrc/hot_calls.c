@@ -42,8 +42,9 @@ struct argument {
 static PyObject *fits_name, *array_struct_name;
 
 static int pack_integer(const struct rule *rule, PyObject *value, struct record *out) {
-    int64_t number = PyIndex_Check(value) ? PyLong_AsLongLong(value) : -1;
-    if (number == -1 && (!PyIndex_Check(value) || PyErr_Occurred())) return 0;
+    if (!PyLong_CheckExact(value) && !PyIndex_Check(value)) return 0;
+    int64_t number = PyLong_AsLongLong(value);
+    if (number == -1 && PyErr_Occurred()) return 0;
     if (rule->size == 1) out->value.i8 = (int8_t)number;
     else if (rule->size == 2) out->value.i16 = (int16_t)number;
     else if (rule->size == 4) out->value.i32 = (int32_t)number;
@@ -52,8 +53,9 @@ static int pack_integer(const struct rule *rule, PyObject *value, struct record 
 }
 
 static int pack_real(const struct rule *rule, PyObject *value, PyObject *real_types, struct record *out) {
-    if (!PyFloat_Check(value) && PySet_Contains(real_types, (PyObject *)Py_TYPE(value)) != 1) return 0;
-    double number = PyFloat_AsDouble(value);
+    int is_int = PyLong_CheckExact(value);
+    if (!is_int && !PyFloat_CheckExact(value) && PySet_Contains(real_types, (PyObject *)Py_TYPE(value)) != 1) return 0;
+    double number = is_int ? PyLong_AsDouble(value) : PyFloat_AsDouble(value);
     if (!(fabs(number) <= FLT_MAX) || (number == -1 && PyErr_Occurred())) return 0;
     if (rule->size == 4) out->value.f32 = (float)number;
     else out->value.f64 = number;

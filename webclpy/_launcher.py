@@ -23,7 +23,7 @@ from .errors import WebCLException, failure
 from .kernel import WebCLKernel
 
 # Not every type with __float__: a complex number would lose its imaginary part.
-_REAL_TYPES = frozenset([int, np.float16, np.float32, np.int32, np.int64, np.uint32])
+_REAL_TYPES = frozenset([np.float16, np.float32, np.float64, np.int32, np.int64, np.uint32])
 _MOST_GRIDS = 256
 
 

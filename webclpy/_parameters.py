@@ -23,7 +23,7 @@ from .sampler import WebCLSampler
 
 _SIZE, _HANDLE = struct.Struct("q"), struct.Struct("qP")
 _OBJECTS = WebCLBuffer, WebCLImage, WebCLSampler
-_NUMBERS = int, float, np.integer, np.floating, np.bool_
+_NUMBERS = int, float, np.integer, np.floating
 _IMAGE_TYPES = {"image2d_t": cl.MEM_OBJECT_IMAGE2D, "image3d_t": cl.MEM_OBJECT_IMAGE3D}
 
 
@@ -158,20 +158,18 @@ class NumberParameter(Parameter):
     def _value_record(self, value: Any) -> bytes:
         if isinstance(value, _NUMBERS):
             return self._numbers_record(value)
-        if isinstance(value, tuple | list):
-            if not all(isinstance(lane, _NUMBERS) for lane in value):
+        if isinstance(value, (tuple, list)):
+            lanes = [bool(lane) if type(lane) is np.bool_ else lane for lane in value]
+            if not all(isinstance(lane, _NUMBERS) for lane in lanes):
                 raise self.wrong_kind(self._wanted, value)
-            return self._numbers_record(
-                *value[:3] if len(value) == self.numeric.lanes > self.numeric.width else value
-            )
+            has_padding = self.numeric.width == 3 and len(lanes) == 4
+            return self._numbers_record(*lanes[:3] if has_padding else lanes)
         array = self.typed(value, self._wanted)
-        if array.ndim == 0 and isinstance(array[()], _NUMBERS):
-            return self._numbers_record(array[()])
+        if array.ndim == 0 and array.dtype.kind in "biuf":
+            return self._numbers_record(array.item())
         return self._array_record(array, _host.is_raw(value))
 
     def _numbers_record(self, *lanes: Any) -> bytes:
-        if np.bool_ in map(type, lanes):  # NumPy's is no integer
-            lanes = tuple(bool(lane) if type(lane) is np.bool_ else lane for lane in lanes)
         try:
             return self._pack(self.size, *lanes)
         except (struct.error, OverflowError, TypeError):

@@ -1,6 +1,6 @@
 """Commands that run kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -9,7 +9,7 @@ from .. import _grid, _native
 from .. import constants as cl
 from .._grid import Grid, Sizes, as_tuple
 from .._launcher import Launcher
-from .._native import lib
+from .._native import ffi, lib
 from .._orders import DETACHED
 from .._staging import NEVER_STAGED, Stage, stage_arguments
 from ..errors import WebCLException
@@ -35,20 +35,17 @@ class KernelCommands(QueueBase):
             launcher = kernel._fits[self._key]
         except (AttributeError, KeyError):
             launcher = self._launcher(kernel)
-        if localSize is None and type(globalSize) is int and launcher.linear_grid:
-            packed, width = launcher.linear_grid, globalSize
-        else:
-            packed, width = _grid_for(launcher, globalSize, localSize)
         # A failure of the short way has enqueued nothing, and the long way explains it.
-        if (
-            eventWaitList is not None
-            or event is not None
-            or _native.launch(
+        if eventWaitList is None and event is None:
+            packed, width = launcher.linear_grid, globalSize
+            if localSize is not None or type(globalSize) is not int or packed is None:
+                packed, width = _grid_for(launcher, globalSize, localSize)
+            if not _native.launch(
                 self._handle, launcher.plan, launcher.aids, packed, width, args, DETACHED
-            )
-        ):
-            grid = _grid_for(launcher, globalSize, localSize)
-            self._submit(launcher.launch, (launcher.aids, grid, args), eventWaitList, event)
+            ):
+                return
+        grid = _grid_for(launcher, globalSize, localSize)
+        self._submit(launcher.launch, (launcher.aids, grid, args), eventWaitList, event)
 
     def run(
         self, kernel: WebCLKernel, globalSize: Sizes, *args: Any, localSize: Sizes | None = None
@@ -153,16 +150,21 @@ class KernelCommands(QueueBase):
     def _run_staged(
         self, launcher: Launcher, grid: Grid, records: list[bytes], stages: list[Stage]
     ) -> None:
-        for stage in () if self._device._shares_host_memory else stages:
-            self._submit(lib.clEnqueueWriteBuffer, stage.transfer, None, None)
-        # For a buffer in host memory, reading it onto itself is OpenCL's way to synchronize.
-        is_coherent = self._device._shares_host_memory and self._device._is_pocl_cpu
-        reads = [] if is_coherent else [stage for stage in stages if stage.is_written]
-        self._fence()
-        self._submit(launcher.launch, (None, grid, tuple(records)), None, None, not reads)
-        for stage in reads:
+        in_place = self._device._shares_host_memory
+        commands: list[tuple[Callable[..., int], tuple[Any, ...]]]
+        commands = [(lib.clEnqueueWriteBuffer, stage.transfer) for stage in stages if not in_place]
+        commands.append((launcher.launch, (None, grid, tuple(records))))
+        for handle, _, size, host in (stage.transfer for stage in stages if stage.is_written):
+            if not in_place:
+                commands.append((lib.clEnqueueReadBuffer, (handle, 0, size, host)))
+            elif not self._device._is_pocl_cpu:  # a mapping brings the array up to date
+                commands.append(
+                    (lib.clEnqueueMapBuffer, (handle, cl.MAP_READ, 0, size, ffi.new("void **")))
+                )
+                commands.append((lib.clEnqueueUnmapMemObject, (handle, host)))
+        for command in commands:
             self._fence()
-            self._submit(lib.clEnqueueReadBuffer, stage.transfer, None, None, stage is reads[-1])
+            self._submit(*command, None, None, command is commands[-1])
         for stage in stages:
             stage.copy_back()
 

@@ -15,7 +15,7 @@ __all__ = ["DecodeError", "Decoder", "Encoder", "decode", "encode"]
 Queue = webcl.WebCLCommandQueue | None
 
 _SPACES = b" \t\r\n"
-_FIRST_LINE = re.compile(rb"([!-~]*)[ \t\r\n]+")
+_FIRST_LINES = re.compile(rb"([!-~]*)[ \t\r\n]+(([!-~]+)[ \t\r\n]+)[!-~]")
 _GLANCE = 512  # text with no white space this early probably has none at all
 
 
@@ -115,14 +115,10 @@ class Decoder:
         block_ends[-1] = len(text)
         arguments = *device.input(text), len(text), block_size
 
-        # Guessing that all lines are like the first saves a pass. A wrong guess costs one, and
+        # Guessing that all lines are alike saves a pass. A wrong guess costs one, and
         # may write past the result, which a caller's `out` must be spared.
-        line = _FIRST_LINE.match(text[:_GLANCE].tobytes())
         starts = np.empty(blocks + 1, np.uint32)
-        starts[0], starts[1:] = phase, block_ends + phase
-        if line and line.end() < _GLANCE:
-            lines, column = np.divmod(block_ends, line.end())
-            starts[1:] = lines * line.end(1) + np.minimum(column, line.end(1)) + phase
+        starts[0], starts[1:] = phase, phase + _symbols_guessed(text, block_ends)
         if not is_ours and len(out) != int(starts[-1]) * 3 // 4 - phase * 3 // 4:
             device.run(self._kernels["count_symbols"], blocks, *arguments, outputs=[starts[1:]])
             starts = starts.cumsum(dtype=np.uint32)
@@ -222,6 +218,19 @@ def _kernels(device: Device, urlsafe: bool) -> Kernels:
 def _block_size(device: Device, length: int) -> int:
     """A multiple of both 48 and 64."""
     return 192 * (min(length // (192 * 2 * device.cores), 2048) + 1 if device.on_cpu else 1)
+
+
+def _symbols_guessed(text: Array, ends: Array) -> Array:
+    """How many come before each end, if the lines after the first are all like the second."""
+    start = text[:_GLANCE].tobytes()
+    if not (lines := b"\n" in start and _FIRST_LINES.match(start)):
+        return ends
+    whole_lines, column = np.divmod(np.maximum(ends - lines.start(2), 0), len(lines[2]))
+    width = len(lines[3])
+    symbols: Array = (
+        np.minimum(ends, len(lines[1])) + whole_lines * width + np.minimum(column, width)
+    )
+    return symbols
 
 
 def _output(out: Any, most: int, source: Array) -> tuple[Array, Array]:
