@@ -53,7 +53,7 @@ class WebCLContext(Resource[ContextHandle]):
             )
         self._handle = ContextHandle(handle)
         self._handle.queues = set()
-        self._handle.destroys_early = self._platform.getInfo(cl.PLATFORM_NAME) == "rusticl"
+        self._handle.destroys_early = devices[0]._is_rusticl
         contexts.enrol(self)
         _backlog.start_sweeper()
 

@@ -86,6 +86,11 @@ class WebCLDevice:
         return bool(self.getInfo(cl.DEVICE_HOST_UNIFIED_MEMORY))
 
     @cached_property
+    def _is_rusticl(self) -> bool:
+        """It maps a host array's buffer elsewhere, and frees one that kernels still use."""
+        return self._platform.getInfo(cl.PLATFORM_NAME) == "rusticl"
+
+    @cached_property
     def _is_pocl_cpu(self) -> bool:
         """Such a device computes in the very array that it is given, and keeps no copy."""
         version = self.getInfo(cl.DEVICE_VERSION)

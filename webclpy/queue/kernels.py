@@ -155,7 +155,7 @@ class KernelCommands(QueueBase):
         commands = [(lib.clEnqueueWriteBuffer, stage.transfer) for stage in stages if not in_place]
         commands.append((launcher.launch, (None, grid, tuple(records))))
         for handle, _, size, host in (stage.transfer for stage in stages if stage.is_written):
-            if not in_place:
+            if not in_place or self._device._is_rusticl:
                 commands.append((lib.clEnqueueReadBuffer, (handle, 0, size, host)))
             elif not self._device._is_pocl_cpu:  # a mapping brings the array up to date
                 commands.append(

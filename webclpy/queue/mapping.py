@@ -53,7 +53,8 @@ class MappingCommands(BufferCommands):
             else storage[offset : offset + size]
         )
         host = ffi.from_buffer(view)
-        if storage is None:
+        in_place = storage is not None and not self._device._is_rusticl
+        if not in_place:
             self._submit(
                 lib.clEnqueueReadBuffer,
                 (handle, offset, size, host),
@@ -68,7 +69,7 @@ class MappingCommands(BufferCommands):
         if event is not None:
             event._command = cl.COMMAND_MAP_BUFFER
         mappings = buffer._fits.setdefault(_Mapping, {}).setdefault(lib.address_of(host), [])
-        mappings.append(_Mapping(host, offset, writes, storage is not None))
+        mappings.append(_Mapping(host, offset, writes, in_place))
         return view
 
     def enqueueUnmapMemObject(
