@@ -180,3 +180,13 @@ def test_exceptions_pickle():
         "why",
         "INVALID_VALUE: why",
     )
+
+
+def test_retain_cancels_one_release_but_not_release_all():
+    context = webcl.createContext()
+    context.retain()
+    context.release()
+    (program := context.createProgram("kernel void k() {}")).retain()
+    context.releaseAll()
+    with raises("INVALID_PROGRAM"):
+        program.build()

@@ -197,6 +197,7 @@ def test_fork_after_first_use(survives):
 def test_ctrl_c_ends_any_wait_and_other_threads_run(survives, asynchronous):
     skip_on("rusticl", "it ends a long loop early")
     survives("""
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         context.buildProgram(f"kernel void k{os.getpid()}() {{}}")
         queue.launch(spin, 1, cell, turns_for(5), event=(event := webcl.WebCLEvent()))
         host = np.zeros(1 << 20, "i4")

@@ -30,6 +30,7 @@ class Resource(Generic[H]):
     _INVALID: ClassVar[int]  # the error for use after release
     _INFO: ClassVar[InfoTable]
 
+    _retentions = 0
     _handle: H | None
     _context: "WebCLContext"
     # What earlier checks found this object fit for. Release empties it.
@@ -51,8 +52,19 @@ class Resource(Generic[H]):
         """The OpenCL handle, for other libraries. They must retain it to outlive this object."""
         return int(self._live())
 
+    def retain(self) -> None:
+        """As in node-webcl, cancels one later `release()`."""
+        self._live()
+        self._retentions += 1
+
     def release(self) -> None:
         """Frees the object now rather than when it is collected. Queued work is not affected."""
+        if self._retentions:
+            self._retentions -= 1
+        else:
+            self._free()
+
+    def _free(self) -> None:
         self._handle = None
         self._fits = {}
 

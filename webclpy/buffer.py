@@ -52,11 +52,11 @@ class WebCLBuffer(WebCLMemoryObject):
             part.storage = handle.storage[origin : origin + size]
         return buffer
 
-    def release(self) -> None:
+    def _free(self) -> None:
         in_use = (
             getattr(self._handle, "in_use", None) if self._flags & cl.MEM_USE_HOST_PTR else None
         )
-        super().release()
+        super()._free()
         if in_use:  # the caller may want the array back at once, to resize or close it
             _backlog.await_clearing(in_use)
 

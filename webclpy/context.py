@@ -109,15 +109,15 @@ class WebCLContext(Resource[ContextHandle]):
     def createUserEvent(self) -> WebCLUserEvent:
         return WebCLUserEvent(self)
 
-    def release(self) -> None:
-        super().release()
+    def _free(self) -> None:
+        super()._free()
         vars(self).pop("_service_queue", None)
 
     def releaseAll(self) -> None:
         """Releases the context and everything made from it. Leaving a `with` block does too."""
         for child in self._children.members():
-            child.release()
-        self.release()
+            child._free()
+        self._free()
 
     def __exit__(self, *exception: object) -> None:
         self.releaseAll()

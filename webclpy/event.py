@@ -71,9 +71,9 @@ class WebCLEvent(Resource[EventHandle]):
             raise WebCLException(cl.INVALID_VALUE, "a callback can only wait for COMPLETE")
         self._when_done(lambda status: self._handle and task())
 
-    def release(self) -> None:
+    def _free(self) -> None:
         self._is_fresh = False
-        super().release()
+        super()._free()
 
     def __await__(self) -> Generator[Any, None, None]:
         import asyncio

@@ -105,8 +105,8 @@ class WebCLKernel(Resource[KernelHandle]):
         decode = _info.look_up(_WORK_GROUP_INFO, name, self)
         return decode(_info.query(lib.clGetKernelWorkGroupInfo, handle, device.handle, name))
 
-    def release(self) -> None:
-        super().release()
+    def _free(self) -> None:
+        super()._free()
         self._arguments = [None] * len(self._arguments)
 
     def _describe(self) -> str:
