@@ -43,7 +43,9 @@ class WebCLContext(Resource[ContextHandle]):
         self._children: Registry[Resource[Any]] = Registry()
         self._max_allocation = min(self._each(cl.DEVICE_MAX_MEM_ALLOC_SIZE))
         self._patience = _waiting.patience_on(devices)
-        self._on_cpu = set(self._each(cl.DEVICE_TYPE)) == {cl.DEVICE_TYPE_CPU}
+        self._on_cpu = (
+            set(self._each(cl.DEVICE_TYPE)) == {cl.DEVICE_TYPE_CPU} and not devices[0]._is_rusticl
+        )
 
         properties = [cl.CONTEXT_PLATFORM, self._platform.handle, 0]
         handles = [device.handle for device in devices]

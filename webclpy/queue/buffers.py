@@ -221,8 +221,8 @@ class BufferCommands(QueueBase):
         self._submit(lib.clEnqueueCopyBufferRect, (*handles, *rect), eventWaitList, event)
 
     def _whole(self, buffer: WebCLBuffer, handle: Handle) -> tuple[Handle, int]:
-        """PoCL 3.1 crashes on a sub-buffer in some copies, so they get its parent and offset."""
-        is_avoided = buffer._parent and self._device._is_pocl_cpu
+        """PoCL 3.1 and rusticl mistake a sub-buffer in some copies, so they get its parent."""
+        is_avoided = buffer._parent and (self._device._is_pocl_cpu or self._device._is_rusticl)
         return (handle.parent, buffer._offset) if is_avoided else (handle, 0)
 
     def _target_handle(self, buffer: WebCLBuffer) -> MemoryHandle:
