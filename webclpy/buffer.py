@@ -119,9 +119,14 @@ def _allocate(
     context: "WebCLContext", parent: Handle, flags: int, size: int, source: Any
 ) -> MemoryHandle:
     """Memory of the driver's, holding `source` or zeros."""
-    if source is None and size > _SMALL:
+    if size > _SMALL:
         handle = MemoryHandle.create(lib.clCreateBuffer, parent, flags, size, ffi.NULL)
-        context._perform(lib.clEnqueueFillBuffer, handle, _ZEROS, min(size & -size, 16), 0, size)
+        if source is None:
+            context._perform(
+                parent, lib.clEnqueueFillBuffer, handle, _ZEROS, min(size & -size, 16), 0, size
+            )
+        else:  # on NVIDIA's driver, five times as fast as MEM_COPY_HOST_PTR
+            context._perform(parent, lib.clEnqueueWriteBuffer, handle, 0, size, source)
         return handle
     contents = _ZEROS if source is None else source
     return MemoryHandle.create(

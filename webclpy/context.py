@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from operator import attrgetter
 from typing import Any, ClassVar
 
@@ -33,6 +32,8 @@ class WebCLContext(Resource[ContextHandle]):
         cl.CONTEXT_DEVICES: lambda context: context._devices[:],
         cl.CONTEXT_PLATFORM: attrgetter("_platform"),
     }
+
+    _service_queue: QueueHandle | None = None
 
     def __init__(self, devices: list[WebCLDevice]) -> None:
         self._platform = devices[0]._platform
@@ -113,7 +114,7 @@ class WebCLContext(Resource[ContextHandle]):
 
     def _free(self) -> None:
         super()._free()
-        vars(self).pop("_service_queue", None)
+        self._service_queue = None
 
     def releaseAll(self) -> None:
         """Releases the context and everything made from it. Leaving a `with` block does too."""
@@ -130,13 +131,11 @@ class WebCLContext(Resource[ContextHandle]):
     def _each(self, key: int) -> list[Any]:
         return [device.getInfo(key) for device in self._devices]
 
-    @cached_property
-    def _service_queue(self) -> QueueHandle:
-        return QueueHandle.open(self._live(), self._devices[0].handle, 0)
-
-    def _perform(self, enqueue: Callable[..., int], *arguments: object) -> None:
+    def _perform(self, handle: Any, enqueue: Callable[..., int], *arguments: object) -> None:
         """Carries out a command of the binding's own, without waiting behind the user's."""
-        queue = self._service_queue
+        queue = self._service_queue or QueueHandle.open(handle, self._devices[0].handle, 0)
+        if self._handle:  # a released context's queues can still upload
+            self._service_queue = queue
         try:
             if event := call(enqueue, queue, *arguments, _orders.AWAITED):
                 _waiting.block_on(EventHandle(event), self._patience)
