@@ -141,6 +141,8 @@ def test_many_threads_launch_one_kernel(survives):
     ids=["kernel", "dropped queue", "transfers", "first launch", "mapping", "user event", "build"],
 )
 def test_exit_is_clean(survives, asynchronous, state):
+    if state.startswith("context.createCommandQueue()"):
+        skip_on("nvidia", "it waits in the release of a buffer that a kernel is using")
     done = survives(f"{state}\nprint('bye')\nsys.exit(3)", check=False, timeout=15)
     assert (done.returncode, done.stdout, done.stderr) == (3, "bye\n", "")
 
@@ -198,7 +200,7 @@ def test_ctrl_c_ends_any_wait_and_other_threads_run(survives, asynchronous):
     skip_on("rusticl", "it ends a long loop early")
     survives("""
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-        context.buildProgram(f"kernel void k{os.getpid()}() {{}}")
+        context.buildProgram(f"kernel void k{os.getpid()}(int a) {{}}")
         queue.launch(spin, 1, cell, turns_for(5), event=(event := webcl.WebCLEvent()))
         host = np.zeros(1 << 20, "i4")
         for wait in (
