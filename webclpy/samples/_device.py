@@ -12,6 +12,7 @@ import numpy as np
 import webclpy as webcl
 
 Array = np.ndarray[Any, np.dtype[Any]]
+Queue = webcl.WebCLCommandQueue | None
 Kernels = dict[str, webcl.WebCLKernel]
 
 ALIGNMENT = 128
@@ -26,7 +27,7 @@ _building = threading.Lock()
 class Device:
     """A queue, and how the samples work on it."""
 
-    def __init__(self, queue: webcl.WebCLCommandQueue | None) -> None:
+    def __init__(self, queue: Queue) -> None:
         if queue is None:
             queue = webcl.defaultQueue()
         elif not isinstance(queue, webcl.WebCLCommandQueue):

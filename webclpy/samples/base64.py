@@ -8,11 +8,9 @@ import numpy as np
 
 import webclpy as webcl
 
-from ._device import Array, Device, Kernels, as_bytes, pieces
+from ._device import Array, Device, Kernels, Queue, as_bytes, pieces
 
 __all__ = ["DecodeError", "Decoder", "Encoder", "decode", "encode"]
-
-Queue = webcl.WebCLCommandQueue | None
 
 _SPACES = b" \t\r\n"
 _FIRST_LINES = re.compile(rb"([!-~]*)[ \t\r\n]+(([!-~]+)[ \t\r\n]+)[!-~]")

@@ -6,9 +6,7 @@ import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import webclpy as webcl
-
-from .._device import Array, Device, as_bytes
+from .._device import Array, Device, Queue, as_bytes
 from . import _chunks, _frames, _whole
 from ._events import Events, Triggers
 from ._formats import FormatError, format_named
@@ -27,8 +25,6 @@ __all__ = [
     "info",
     "read",
 ]
-
-Queue = webcl.WebCLCommandQueue | None
 
 _STREAM_PIECE_BYTES = 16 << 20
 

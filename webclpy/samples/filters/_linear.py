@@ -8,10 +8,9 @@ import numpy as np
 
 import webclpy as webcl
 
-from .._device import Array, Device
+from .._device import Array, Device, Queue
 from ._arrays import C_TYPES, in_tiles, numbers_of, samples_of, widest_real
 
-Queue = webcl.WebCLCommandQueue | None
 Dtype = np.dtype[Any]
 
 MOST_RADIUS = 1 << 20

@@ -10,7 +10,7 @@ import numpy as np
 
 import webclpy as webcl
 
-from .._device import Array, Device
+from .._device import Array, Device, Queue
 from ._arrays import C_TYPES, in_tiles, numbers_of, samples_of, widest_real
 
 SOBEL_X = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]])
@@ -29,7 +29,7 @@ def step(
     ky: Any = SOBEL_Y,
     threshold: float = 100,
     *,
-    queue: webcl.WebCLCommandQueue | None = None,
+    queue: Queue = None,
 ) -> Array:
     """0 where `sx*sx + sy*sy > threshold*threshold`, else 255, on a signal or a grey image."""
     array = samples_of(a)
