@@ -51,12 +51,11 @@ def wrap(call: Call) -> tuple[str, str]:
     if enqueues:
         invocation = invocation.replace("blocking", "0")
         invocation = invocation.replace("waits, wait_list, event", "ORDERED(order, &event)")
-        maps = "error" in declarations
-        parameters += ["void **mapped"] * maps + ["const char *packed_order"]
+        parameters.append("const char *packed_order")
         body += f"""
             const struct order *order = (const void *)packed_order;
             cl_event event = 0;
-            {"*mapped" if maps else "status"} = {invocation};
+            {"" if "error" in declarations else "status = "}{invocation};
             return conclude(status, queue, event, order);"""
     elif "error" in declarations:
         body += f"outcome handle = {invocation}; return status ? status : handle;"

@@ -1,6 +1,6 @@
 /* The two calls that take Python objects, because looking at those in Python costs more than
- * all the rest: a launch, and a blocking transfer. They decide nothing. They take numbers that
- * are plainly in range and objects that Python has accepted before, and leave it the rest. */
+ * all the rest: a launch, and a transfer. They decide nothing. They take numbers and arrays that
+ * plainly fit and objects that Python has accepted before, and leave it the rest. */
 
 #include <float.h>
 #include <math.h>
@@ -15,10 +15,12 @@ void free_mutex(mutex *lock) { free(lock); }
 
 /* Packed by webclpy/_launcher.py. */
 struct plan {
-    uint64_t kernel, lock;
+    uint64_t context, kernel, lock;
     int64_t local_memory_left, count;
     struct rule {
-        int64_t kind, size, least, most;
+        int64_t kind, size, least, most; /* of a number; or of an array's element, and of its bytes */
+        int64_t alignment, is_written;
+        char element_kinds[8];
     } rules[];
 };
 
@@ -30,16 +32,47 @@ struct grid {
 /* Packed by webclpy/_parameters.py, or here. Local memory has a negated size and no value. */
 struct record {
     int64_t size;
-    union { int8_t i8; int16_t i16; int32_t i32; int64_t i64; float f32; double f64; } value;
+    union { int8_t i8; int16_t i16; int32_t i32; int64_t i64; float f32; double f64; cl_mem memory; } value;
 };
 
 struct argument {
     const struct record *record;
     PyObject *owner; /* of a record from Python; it keeps the record's handle alive */
     struct record packed;
+    struct bytes { char *start; int64_t count; } host; /* of an array, for which `packed` gets a buffer */
 };
 
-static PyObject *fits_name, *array_struct_name;
+static PyObject *fits_name, *array_struct_name, *array_type;
+
+/* What a NumPy array's __array_struct__ points to. */
+struct array_interface {
+    int two, dimensions;
+    char kind;
+    int item_size, flags;
+    intptr_t *shape, *strides;
+    char *data;
+};
+enum { C_CONTIGUOUS = 0x1, NOT_SWAPPED = 0x200, WRITEABLE = 0x400, MEM_USE_HOST_PTR = 8 };
+
+/* The size of the elements, if `value` is a contiguous array of one of these kinds. Else 0. */
+static int plain_array(PyObject *value, const char *kinds, int is_written, struct bytes *out) {
+    if ((PyObject *)Py_TYPE(value) != array_type) return 0;
+    PyObject *capsule = PyObject_GetAttr(value, array_struct_name);
+    const struct array_interface *view = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+    int flags = C_CONTIGUOUS | NOT_SWAPPED | (is_written ? WRITEABLE : 0), item_size = 0;
+    if (view && (view->flags & flags) == flags && strchr(kinds, view->kind)) {
+        *out = (struct bytes){view->data, item_size = view->item_size};
+        for (int axis = 0; axis < view->dimensions; axis++) out->count *= view->shape[axis];
+    }
+    Py_XDECREF(capsule);
+    return item_size;
+}
+
+static int take_array(const struct rule *rule, PyObject *value, struct bytes *out) {
+    int item_size = plain_array(value, rule->element_kinds, (int)rule->is_written, out);
+    return item_size && item_size == rule->size && rule->least <= out->count && out->count <= rule->most &&
+           (uintptr_t)out->start % rule->alignment == 0;
+}
 
 static int pack_integer(const struct rule *rule, PyObject *value, struct record *out) {
     if (!PyLong_CheckExact(value) && !PyIndex_Check(value)) return 0;
@@ -70,25 +103,50 @@ static PyObject *remembered(PyObject *value, PyObject *key) {
     return record;
 }
 
-/* `aid` is the parameter's (key, record method), or None if `value` is a record already. */
+/* `aid` is the parameter's (key, record method), or None if `value` is a record already.
+ * A failure without an exception declines the launch. */
 static int convert(const struct rule *rule, PyObject *aid, PyObject *value, struct argument *out) {
     *out = (struct argument){&out->packed, NULL, {rule->size}};
     if (aid != Py_None) {
         PyObject *key = PyTuple_GetItem(aid, 0);
         if (rule->kind == INTEGER_RULE && pack_integer(rule, value, &out->packed)) return 1;
         if (rule->kind == REAL_RULE && pack_real(rule, value, key, &out->packed)) return 1;
-        if (rule->kind == OBJECT_RULE) out->owner = remembered(value, key);
+        if (rule->kind == ARRAY_RULE && take_array(rule, value, &out->host)) return 1;
+        if (rule->kind >= OBJECT_RULE && !out->host.start) out->owner = remembered(value, key);
         if (!out->owner && PyErr_Occurred()) {
             if (!PyErr_ExceptionMatches(PyExc_Exception)) return 0;
             PyErr_Clear();
         }
-        if (!out->owner) out->owner = PyObject_CallFunctionObjArgs(PyTuple_GetItem(aid, 1), value, NULL);
+        if (!out->owner && rule->kind != ARRAY_RULE) out->owner = PyObject_CallFunctionObjArgs(PyTuple_GetItem(aid, 1), value, NULL);
     } else {
         Py_INCREF(value);
         out->owner = value;
     }
     out->record = out->owner ? (const void *)PyBytes_AsString(out->owner) : NULL;
     return out->record != NULL;
+}
+
+static int arrays_overlap(const struct argument *arguments, int64_t count) {
+    for (const struct argument *one = arguments; one < arguments + count; one++)
+        for (const struct argument *other = arguments; one->host.start && other < one; other++)
+            if (one->host.start < other->host.start + other->host.count && other->host.start < one->host.start + one->host.count)
+                return 1;
+    return 0;
+}
+
+static cl_int make_buffers(const struct plan *plan, struct argument *arguments) {
+    cl_int status = 0;
+    for (struct argument *one = arguments; !status && one < arguments + plan->count; one++) {
+        if (!one->host.start) continue;
+        one->packed.size = sizeof(cl_mem);
+        one->packed.value.memory = driver.clCreateBuffer(plan->context, MEM_USE_HOST_PTR, one->host.count, one->host.start, &status);
+    }
+    return status;
+}
+
+static void release_buffers(const struct plan *plan, const struct argument *arguments) {
+    for (const struct argument *one = arguments; one < arguments + plan->count; one++)
+        if (one->host.start && one->packed.value.memory) driver.clReleaseMemObject(one->packed.value.memory);
 }
 
 static cl_int set_arguments(const struct plan *plan, const struct argument *arguments) {
@@ -104,7 +162,7 @@ static cl_int set_arguments(const struct plan *plan, const struct argument *argu
 }
 
 static outcome enqueue_kernel(const struct plan *plan, cl_command_queue queue, const struct grid *grid,
-                              const struct argument *arguments, const struct order *order) {
+                              struct argument *arguments, const struct order *order) {
     if (!driver.clEnqueueMarkerWithWaitList) return absence;
     size_t global[3], local[3], offset[3];
     for (int axis = 0; axis < 3; axis++) {
@@ -114,14 +172,16 @@ static outcome enqueue_kernel(const struct plan *plan, cl_command_queue queue, c
     }
     cl_event event = 0;
     mutex *lock = (mutex *)(uintptr_t)plan->lock;
+    cl_int status = make_buffers(plan, arguments);
     mutex_lock(lock);
-    cl_int status = set_arguments(plan, arguments);
+    if (!status) status = set_arguments(plan, arguments);
     if (!status && global[0] && global[1] && global[2])
         status = driver.clEnqueueNDRangeKernel(queue, plan->kernel, grid->dimensions, offset, global,
                                                local[0] ? local : NULL, ORDERED(order, &event));
     else if (!status) /* nothing to run, but the command keeps its place and its event */
         status = driver.clEnqueueMarkerWithWaitList(queue, ORDERED(order, &event));
     mutex_unlock(lock);
+    release_buffers(plan, arguments); /* the driver keeps them until the kernel has run */
     return conclude(status, queue, event, order);
 }
 
@@ -149,44 +209,21 @@ static PyObject *launch(PyObject *module, PyObject *const *given, Py_ssize_t giv
         PyObject *aid = aids == Py_None ? Py_None : PyTuple_GetItem(aids, count);
         converted = convert(&plan->rules[count], aid, PyTuple_GetItem(values, count), &arguments[count]);
     }
-    outcome result = 0;
-    if (converted) {
+    outcome result = DECLINED;
+    if (converted && !arrays_overlap(arguments, count)) {
         Py_BEGIN_ALLOW_THREADS
         result = enqueue_kernel(plan, queue, &grid, arguments, order);
         Py_END_ALLOW_THREADS
     }
     while (count--) Py_XDECREF(arguments[count].owner);
     if (arguments != few) free(arguments);
-    return converted ? PyLong_FromLongLong(result) : NULL;
+    return !converted && PyErr_Occurred() ? NULL : PyLong_FromLongLong(result);
 }
 
-/* What a NumPy array's __array_struct__ points to. */
-struct array_interface {
-    int two, dimensions;
-    char kind;
-    int item_size, flags;
-    intptr_t *shape, *strides;
-    char *data;
-};
-enum { C_CONTIGUOUS = 0x1, WRITEABLE = 0x400 };
-
-static char *plain_bytes(PyObject *array, int64_t size, int flags) {
-    PyObject *capsule = PyObject_GetAttr(array, array_struct_name);
-    const struct array_interface *view = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
-    char *data = NULL;
-    if (view && (view->flags & flags) == flags && strchr("biufc", view->kind) && size % view->item_size == 0) {
-        int64_t room = view->item_size;
-        for (int axis = 0; axis < view->dimensions; axis++) room *= view->shape[axis];
-        if (size <= room) data = view->data;
-    }
-    Py_XDECREF(capsule);
-    return data;
-}
-
-/* transfer(queue, buffer, key, reads, offset, size, array) -> outcome of an AWAITED order.
+/* transfer(queue, buffer, key, reads, offset, size, array, order) -> outcome.
  * Under `key`, the buffer remembers its (handle, size). */
 static PyObject *transfer(PyObject *module, PyObject *const *given, Py_ssize_t given_count) {
-    static const struct order awaited = {AWAITED, 0};
+    const struct order *order = (const void *)PyBytes_AsString(given[7]);
     outcome result = DECLINED;
     int reads = given[3] == Py_True;
     PyObject *known = given[0] == Py_None ? NULL : remembered(given[1], given[2]);
@@ -195,13 +232,14 @@ static PyObject *transfer(PyObject *module, PyObject *const *given, Py_ssize_t g
         cl_mem buffer = (uintptr_t)PyLong_AsVoidPtr(PyTuple_GetItem(known, 0));
         int64_t room = PyLong_AsLongLong(PyTuple_GetItem(known, 1));
         int64_t offset = PyLong_AsLongLong(given[4]), size = offset < 0 ? 0 : PyLong_AsLongLong(given[5]);
-        char *host = size > 0 && size <= room - offset ? plain_bytes(given[6], size, C_CONTIGUOUS | reads * WRITEABLE) : NULL;
-        if (host) {
+        struct bytes host;
+        int item_size = size > 0 && size <= room - offset ? plain_array(given[6], "biufc", reads, &host) : 0;
+        if (item_size && size % item_size == 0 && size <= host.count) {
             Py_BEGIN_ALLOW_THREADS
             cl_event event = 0;
-            cl_int status = reads ? driver.clEnqueueReadBuffer(queue, buffer, 0, offset, size, host, 0, NULL, &event)
-                                  : driver.clEnqueueWriteBuffer(queue, buffer, 0, offset, size, host, 0, NULL, &event);
-            result = conclude(status, queue, event, &awaited);
+            cl_int status = reads ? driver.clEnqueueReadBuffer(queue, buffer, 0, offset, size, host.start, ORDERED(order, &event))
+                                  : driver.clEnqueueWriteBuffer(queue, buffer, 0, offset, size, host.start, ORDERED(order, &event));
+            result = conclude(status, queue, event, order);
             Py_END_ALLOW_THREADS
         }
     }
@@ -210,14 +248,15 @@ static PyObject *transfer(PyObject *module, PyObject *const *given, Py_ssize_t g
     return PyLong_FromLongLong(result);
 }
 
-/* Adds both to a module, given its id: cffi itself cannot pass Python objects. */
-void export_hot_calls(uintptr_t module) {
+/* Adds both to a module. It and numpy.ndarray come as ids: cffi cannot pass Python objects. */
+void export_hot_calls(uintptr_t module, uintptr_t ndarray) {
     static PyMethodDef methods[] = {
         {"launch", (PyCFunction)(void (*)(void))launch, METH_FASTCALL, NULL},
         {"transfer", (PyCFunction)(void (*)(void))transfer, METH_FASTCALL, NULL},
         {NULL},
     };
     PyGILState_STATE state = PyGILState_Ensure();
+    array_type = (PyObject *)ndarray;
     fits_name = PyUnicode_InternFromString("_fits");
     array_struct_name = PyUnicode_InternFromString("__array_struct__");
     PyModule_AddFunctions((PyObject *)module, methods);

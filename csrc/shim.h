@@ -7,7 +7,7 @@ typedef int64_t outcome;
 enum { CALL_MISSING = -100001, FORKED = -100002, LOCAL_MEMORY_EXCEEDED = -100003, DECLINED = -100004 };
 
 /* Which arguments for a parameter `launch` can convert by itself. */
-enum { NO_RULE, INTEGER_RULE, REAL_RULE, OBJECT_RULE };
+enum { NO_RULE, INTEGER_RULE, REAL_RULE, OBJECT_RULE, ARRAY_RULE };
 
 /* What an enqueue returns: nothing; its event; or its event only if a brief poll does not see it finish. */
 enum { DETACHED, TRACKED, AWAITED };
@@ -22,7 +22,7 @@ void skip_exit_handlers(void);
 
 mutex *new_mutex(void);
 void free_mutex(mutex *lock);
-void export_hot_calls(uintptr_t module);
+void export_hot_calls(uintptr_t module, uintptr_t ndarray);
 
 cl_int event_status(cl_event event);
 cl_int poll_event(cl_event event, double seconds);

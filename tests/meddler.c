@@ -7,7 +7,9 @@
 
 /* Tests read and set these. */
 long live, bad_releases, calls_until_failure;
-int failure_code, hides_argument_info, has_small_memory, corrupts_reads, forgets_releases, crashes, hangs;
+int failure_code, hides_argument_info, has_small_memory, corrupts_reads, forgets_releases, crashes, hangs, plays_nvidia;
+
+static cl_command_queue latest_queue;
 
 enum { SMALL_MEMORY = 1 << 20 };
 
@@ -43,7 +45,13 @@ static cl_int injected(void) {
 #define BEFORE_clEnqueueReadBuffer blocking |= corrupts_reads;
 #define BEFORE_clBuildProgram if (crashes) abort(); while (hangs) sleep(1);
 #define AFTER_clEnqueueReadBuffer if (corrupts_reads) host[0] ^= 1;
-#define AFTER_clGetDeviceInfo if (has_small_memory && name == 0x1010 && value) *(uint64_t *)value = SMALL_MEMORY;
+
+/* NVIDIA's driver waits for running kernels in the release of a buffer. */
+#define AFTER_clGetPlatformInfo if (plays_nvidia && name == 0x0902 && value && room > 6) strncpy(value, "NVIDIA", room);
+#define AFTER_clGetDeviceInfo if (has_small_memory && name == 0x1010 && value) *(uint64_t *)value = SMALL_MEMORY; \
+    if (plays_nvidia && name == 0x102F && value) strncpy(value, "OpenCL 3.0", room);
+#define AFTER_clEnqueueNDRangeKernel latest_queue = queue;
+#define BEFORE_clReleaseMemObject if (plays_nvidia && latest_queue) clFinish(latest_queue);
 
 static void *loader;
 
@@ -56,5 +64,6 @@ __attribute__((constructor)) static void start(void) {
     corrupts_reads = !strcmp(mode, "wrong data");
     crashes = !strcmp(mode, "crash");
     hangs = !strcmp(mode, "hang");
+    plays_nvidia = !strcmp(mode, "nvidia");
     loader = dlopen(getenv("MEDDLER_LOADER"), RTLD_NOW);
 }

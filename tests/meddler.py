@@ -33,7 +33,7 @@ def forwarder(call, hooks):
     )
     forward = f"((__typeof__({call.name}) *)real(__func__))({', '.join(names)})"
     if call.name.startswith("clRelease"):
-        body = f"return releasing({next(iter(names))}) ? {forward} : 0;"
+        body = f"{before} return releasing({next(iter(names))}) ? {forward} : 0;"
     else:
         fail = "*error = refusal; return 0;" if "error" in names else "return refusal;"
         status = "*error" if "error" in names else "result"

@@ -23,7 +23,8 @@ SHAPE = """kernel {} void k(global uint *out) {{
 @pytest.fixture(params=["as the device has it", "staged"])
 def any_memory(request, queue, monkeypatch):
     if request.param == "staged":
-        monkeypatch.setattr(queue.device, "_shares_host_memory", False)
+        quirks = queue.device._quirks._replace(shares_host_memory=False, direct_alignment=0)
+        monkeypatch.setattr(queue.device, "_quirks", quirks)
 
 
 @given(

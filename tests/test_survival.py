@@ -141,8 +141,6 @@ def test_many_threads_launch_one_kernel(survives):
     ids=["kernel", "dropped queue", "transfers", "first launch", "mapping", "user event", "build"],
 )
 def test_exit_is_clean(survives, asynchronous, state):
-    if state.startswith("context.createCommandQueue()"):
-        skip_on("nvidia", "it waits in the release of a buffer that a kernel is using")
     done = survives(f"{state}\nprint('bye')\nsys.exit(3)", check=False, timeout=15)
     assert (done.returncode, done.stdout, done.stderr) == (3, "bye\n", "")
 

@@ -20,6 +20,9 @@ H = TypeVar("H", bound="Handle")
 class Handle(int):
     _release: ClassVar[Callable[[int], int]]
     parent: "Handle"  # outlives this one
+    # A context's queues, and whether its buffers are released only once those are idle.
+    queues: "set[weakref.ref[_Queue]]"
+    defers_releases = False
 
     @classmethod
     def create(cls: type[H], function: Callable[..., int], parent: "Handle", *rest: object) -> H:
@@ -33,9 +36,6 @@ class Handle(int):
 
 class ContextHandle(Handle):
     _release = lib.clReleaseContext
-    queues: "set[weakref.ref[_Queue]]"
-    # rusticl says that a buffer is destroyed while queued kernels still use it.
-    destroys_early: bool
 
 
 class ProgramHandle(Handle):
@@ -55,15 +55,12 @@ class EventHandle(Handle):
 
 
 class MemoryHandle(Handle):
+    """A buffer or an image. Queued commands may still use its host array after its release."""
+
     _release = lib.clReleaseMemObject
+    _is_heir = False
     storage: Array | None = None  # the host bytes that a buffer lives in, if it does
-
-
-class HostMemoryHandle(MemoryHandle):
-    """A buffer in host memory, which queued commands may still use after its release."""
-
-    parent: ContextHandle
-    in_use: Any = None  # an `int *` that the driver clears when it destroys the buffer
+    in_use: Any = None  # an `int *` that the driver clears when it lets go of them
 
     def borrow(self, host: object) -> None:
         """Keeps `host` alive until the driver has destroyed the buffer."""
@@ -74,18 +71,23 @@ class HostMemoryHandle(MemoryHandle):
             raise failure(status, "clSetMemObjectDestructorCallback")
 
     def __del__(self) -> None:
-        super().__del__()
+        context = getattr(self, "parent", None)  # Ctrl-C may have come before it was set
+        if context and context.defers_releases and not (self._is_heir or is_finalizing()):
+            heir = MemoryHandle(self)
+            vars(heir).update(vars(self), _is_heir=True)
+            for reference in list(context.queues):
+                if queue := reference():
+                    queue.hold_until_idle(heir)
+            return
+        MemoryHandle._release(self)
         if self.in_use and not is_finalizing():
             _backlog.hold_while_set(self.in_use, self._host)
-            for reference in list(self.parent.queues) if self.parent.destroys_early else ():
-                if queue := reference():
-                    queue.hold_until_idle(self._host)
 
 
 class _Queue:
     """The owner of a driver's queue. Some drivers block in the release of a busy one."""
 
-    def __init__(self, handle: int, context: ContextHandle) -> None:
+    def __init__(self, handle: int, context: Handle) -> None:
         self.handle, self.context = handle, context
         context.queues.add(weakref.ref(self, context.queues.discard))
 
@@ -108,7 +110,7 @@ class QueueHandle(Handle):
     _owner: _Queue
 
     @classmethod
-    def open(cls, context: ContextHandle, device: int, properties: int) -> "QueueHandle":
+    def open(cls, context: Handle, device: int, properties: int) -> "QueueHandle":
         handle = cls.create(lib.clCreateCommandQueue, context, device, properties)
         handle._owner = _Queue(int(handle), context)
         return handle

@@ -53,6 +53,16 @@ def pointer_to(data: HostData, writable: bool, code: int = cl.INVALID_VALUE) -> 
         raise WebCLException(code, message) from None
 
 
+def element_pointer(data: HostData, writable: bool, *lengths: int) -> Any:
+    """The same, for a host array whose elements must divide these lengths in bytes."""
+    array = as_array(data)
+    for length in lengths:
+        if length % (array.itemsize or 1):
+            message = f"{length} bytes are not whole {array.dtype} elements"
+            raise WebCLException(cl.INVALID_VALUE, message)
+    return pointer_to(array, writable)
+
+
 def address_of(array: Array) -> int:
     """Where a C-contiguous array starts."""
     address: int = lib.address_of(ffi.from_buffer(_BYTES, array))

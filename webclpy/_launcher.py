@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from ._parameters import (
 from .device import WebCLDevice
 from .errors import WebCLException, failure
 from .kernel import WebCLKernel
+
+if TYPE_CHECKING:
+    from .context import WebCLContext
 
 # Not every type with __float__: a complex number would lose its imaginary part.
 _REAL_TYPES = frozenset([np.float16, np.float32, np.float64, np.int32, np.int64, np.uint32])
@@ -49,16 +52,20 @@ class Launcher:
             local_memory_left = device.getInfo(cl.DEVICE_LOCAL_MEM_SIZE)
             local_memory_left -= kernel.getWorkGroupInfo(device, cl.KERNEL_LOCAL_MEM_SIZE)
         mutex = int(ffi.cast("uintptr_t", self._mutex))
-        self.plan = struct.pack(
-            "QQqq", self._handle, mutex, local_memory_left, len(self.parameters)
+        context = self._handle.parent.parent
+        head = struct.pack(
+            "3Q2q", context, self._handle, mutex, local_memory_left, len(self.parameters)
         )
         rules = list(map(_rule, self.parameters))
-        self.plan += b"".join(struct.pack("4q", *rule) for rule in rules)
+        self.plan = head + b"".join(rule.packed() for rule in rules)
+        self.plan_for_run = head + b"".join(
+            _rule_for_run(p, kernel._context).packed() for p in self.parameters
+        )
 
         # What C needs to convert each argument: as the user gives it, and as `setArg` keeps it.
-        pairs = list(zip(self.parameters, rules, strict=True))
         self.aids = tuple(
-            (_REAL_TYPES if rule[0] == lib.REAL_RULE else p.key, p.record) for p, rule in pairs
+            (_REAL_TYPES if rule.kind == lib.REAL_RULE else p.key, p.record)
+            for p, rule in zip(self.parameters, rules, strict=True)
         )
         self.aids_after_set = tuple(
             None if isinstance(p, NumberParameter) else (p.key, p.record_after_set)
@@ -98,19 +105,42 @@ class Launcher:
             )
 
 
-def _rule(parameter: Parameter) -> tuple[int, int, int, int]:
-    """What C may take without asking: the kind of value, its size, and an integer's range."""
+class _Rule(NamedTuple):
+    """What C may take for a parameter without asking: `struct rule` of hot_calls.c."""
+
+    kind: int
+    size: int = 0
+    least: int = 0
+    most: int = 0
+    alignment: int = 1
+    is_written: bool = False
+    element_kinds: bytes = b""
+
+    def packed(self) -> bytes:
+        return struct.pack("6q8s", *self)
+
+
+def _rule(parameter: Parameter) -> _Rule:
     if isinstance(parameter, BufferParameter | ImageParameter | SamplerParameter):
-        return lib.OBJECT_RULE, 0, 0, 0
+        return _Rule(lib.OBJECT_RULE)
     if isinstance(parameter, NumberParameter) and parameter.numeric.width == 1:
         lane = parameter.numeric.lane
         if lane.kind in "iu":
-            return (
-                lib.INTEGER_RULE,
-                lane.itemsize,
-                np.iinfo(lane).min,
-                min(np.iinfo(lane).max, 2**63 - 1),
-            )
+            limits = np.iinfo(lane)
+            return _Rule(lib.INTEGER_RULE, lane.itemsize, limits.min, min(limits.max, 2**63 - 1))
         if lane != np.float16:
-            return lib.REAL_RULE, lane.itemsize, 0, 0
-    return lib.NO_RULE, 0, 0, 0
+            return _Rule(lib.REAL_RULE, lane.itemsize)
+    return _Rule(lib.NO_RULE)
+
+
+def _rule_for_run(parameter: Parameter, context: "WebCLContext") -> _Rule:
+    """C takes a host array only where the kernel can work in it. _staging.py takes the others."""
+    if parameter.declaration.type_name and not isinstance(parameter, BufferParameter):
+        return _rule(parameter)
+    numeric, direct = parameter.numeric, min(d._quirks.direct_alignment for d in context._devices)
+    if not direct or numeric is None or numeric.width == 3:
+        return _Rule(lib.ARRAY_RULE)
+    is_written = not parameter.is_const
+    alignment = max(numeric.size, direct) if is_written else numeric.size
+    sizes = numeric.lane.itemsize, 1, context._max_allocation
+    return _Rule(lib.ARRAY_RULE, *sizes, alignment, is_written, numeric.kinds.encode())

@@ -21,5 +21,6 @@ def transfer(
     offset: int,
     size: int,
     array: object,
+    order: bytes,
     /,
 ) -> int: ...

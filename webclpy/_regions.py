@@ -1,13 +1,20 @@
-"""Bounds checks for rectangular regions of buffers, images and host arrays."""
+"""Bounds checks for rectangular regions of buffers, images and host arrays.
 
+Programs move the same regions again and again, so what has passed is remembered.
+"""
+
+import math
 import operator
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from . import constants as cl
+from ._native import ffi
 from .errors import WebCLException
 
 Triple = tuple[int, int, int]
+Side = tuple[int, Sequence[int], int, int]  # a size in bytes, an origin, a row and a slice pitch
 
 
 class Layout(NamedTuple):
@@ -24,6 +31,7 @@ class Layout(NamedTuple):
             raise WebCLException(cl.INVALID_VALUE, message)
 
 
+@lru_cache
 def layout_of(
     region: Triple, row_pitch: int, slice_pitch: int, code: int = cl.INVALID_VALUE
 ) -> Layout:
@@ -59,3 +67,29 @@ def require_apart(first: Sequence[int], second: Sequence[int], region: Sequence[
     """Refuses a copy between two origins of one object if the regions overlap."""
     if all(abs(a - b) < size for a, b, size in zip(first, second, region, strict=True)):
         raise WebCLException(cl.MEM_COPY_OVERLAP, "the source and the destination overlap")
+
+
+@lru_cache
+def rectangle(
+    region: Sequence[int], near: Side, far: Side, near_start: int = 0, far_start: int = 0
+) -> tuple[Any, ...]:
+    """Checks both ends of a copy. Returns OpenCL's origins, moved by the starts, and the rest."""
+    extent = triple(region, "the region", 1)
+    origins: list[Any] = []
+    pitches: list[int] = []
+    for (size, given, row_pitch, slice_pitch), start in (near, near_start), (far, far_start):
+        origin, layout = triple(given, "an origin", 0), layout_of(extent, row_pitch, slice_pitch)
+        layout.require_inside(size, origin)
+        origins.append(ffi.new("size_t[]", [start + origin[0], *origin[1:]]))
+        pitches += layout[:2]
+    return *origins, ffi.new("size_t[]", extent), *pitches
+
+
+@lru_cache
+def box(limits: Triple, origin: Sequence[int], region: Sequence[int]) -> tuple[Any, Any, int]:
+    """Checks a region of an image. Returns OpenCL's origin and region, and the count of pixels."""
+    start, extent = triple(origin, "an origin", 0, 2), triple(region, "the region", 1, 2)
+    if any(a + b > limit for a, b, limit in zip(start, extent, limits, strict=True)):
+        message = f"the region {extent} at {start} is not inside an image of {limits}"
+        raise WebCLException(cl.INVALID_VALUE, message)
+    return ffi.new("size_t[]", start), ffi.new("size_t[]", extent), math.prod(extent)

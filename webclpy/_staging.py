@@ -17,8 +17,6 @@ from .buffer import WebCLBuffer, check_size
 if TYPE_CHECKING:
     from .queue.base import QueueBase
 
-NEVER_STAGED = frozenset([WebCLBuffer, int, float])
-
 _NOTHING = _host.alignedArray(_host.ALIGNMENT, np.uint8, zeroed=True)  # OpenCL has no empty buffers
 
 
@@ -36,7 +34,7 @@ class Stage:
 
     def open(self, queue: "QueueBase") -> bytes:
         """Makes the buffer, and returns its record."""
-        in_place, array = queue._device._shares_host_memory, self.array
+        in_place, array = queue._device._quirks.shares_host_memory, self.array
         size = check_size(queue._context, array.nbytes or _NOTHING.nbytes)
         if not array.nbytes:
             self.host = ffi.from_buffer(_NOTHING)
@@ -70,7 +68,7 @@ def stage_arguments(
     records: list[bytes] = []
     stages: list[Stage] = []
     for parameter, value in zip(parameters, arguments, strict=True):
-        if type(value) in NEVER_STAGED or (array := _pointee(parameter, value)) is None:
+        if isinstance(value, WebCLBuffer) or (array := _pointee(parameter, value)) is None:
             records.append(parameter.record(value))
         else:
             records.append(b"")

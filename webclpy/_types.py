@@ -46,6 +46,12 @@ class Numeric(NamedTuple):
     def size(self) -> int:
         return self.lanes * self.lane.itemsize
 
+    @property
+    def kinds(self) -> str:
+        """NumPy's kinds of element that can stand for a lane."""
+        # JavaScript has no half array, so ported programs keep halves in 16-bit integers.
+        return {"f": "f", "d": "f", "e": "fiu"}.get(self.code, "iub")
+
     def has_lanes_of(self, dtype: np.dtype[Any]) -> bool:
         """Whether an array of `dtype` is made of this type's lanes, signedness aside."""
         if dtype.names:
@@ -53,9 +59,7 @@ class Numeric(NamedTuple):
             return dtype.itemsize == self.size and all(map(self.has_lanes_of, parts))
         if dtype.kind == "c":
             dtype = np.empty(0, dtype).real.dtype
-        # JavaScript has no half array, so ported programs keep halves in 16-bit integers.
-        kinds = {"f": "f", "d": "f", "e": "fiu"}.get(self.code, "iub")
-        return dtype.isnative and dtype.kind in kinds and dtype.itemsize == self.lane.itemsize
+        return dtype.isnative and dtype.kind in self.kinds and dtype.itemsize == self.lane.itemsize
 
 
 NUMERIC = {

@@ -4,14 +4,16 @@ import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
-from . import _backlog, _startup
+from . import _backlog
 from . import constants as cl
 from ._native import lib
-from .device import WebCLDevice
 from .errors import WebCLException, call, failure
 
 # Not every signal wakes a sleeping thread, and on Windows none does.
 _SIGNAL_CHECK_SECONDS = 0.1
+
+# Where polling suits, it goes on for this long, since a thread that blocks is slow to wake.
+PATIENCE_SECONDS = 2e-3
 
 _Job = tuple[Callable[..., int], tuple[object, ...]]
 
@@ -55,14 +57,6 @@ def interruptibly(function: Callable[..., int], *arguments: object) -> int:
         raise
     _idle_helpers.append(helper)
     return result
-
-
-def patience_on(devices: list[WebCLDevice]) -> float:
-    """How many seconds to poll for before a thread blocks in the driver, which is slow to wake."""
-    # On a CPU, a polling thread takes a core from threads that are free to move. And Intel's
-    # runtime puts a blocked thread to work.
-    is_cpu = devices[0].getInfo(cl.DEVICE_TYPE) & cl.DEVICE_TYPE_CPU
-    return 0 if is_cpu and not (devices[0]._is_pocl_cpu and _startup.pins_pocl()) else 2e-3
 
 
 def block_on(event: int, patience: float) -> None:

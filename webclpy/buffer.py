@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _backlog, _host
 from . import constants as cl
-from ._handles import Handle, HostMemoryHandle, MemoryHandle
+from ._handles import Handle, MemoryHandle
 from ._host import HostData
 from ._native import ffi, lib
 from .errors import WebCLException
@@ -53,9 +53,7 @@ class WebCLBuffer(WebCLMemoryObject):
         return buffer
 
     def _free(self) -> None:
-        in_use = (
-            getattr(self._handle, "in_use", None) if self._flags & cl.MEM_USE_HOST_PTR else None
-        )
+        in_use = self._flags & cl.MEM_USE_HOST_PTR and getattr(self._handle, "in_use", None)
         super()._free()
         if in_use:  # the caller may want the array back at once, to resize or close it
             _backlog.await_clearing(in_use)
@@ -98,7 +96,7 @@ def create_buffer(
         handle = _allocate(context, parent, access | flags & cl.MEM_ALLOC_HOST_PTR, size, source)
         return WebCLBuffer(context, handle, flags, size)
     pointer = ffi.from_buffer(storage)
-    lent = HostMemoryHandle.create(
+    lent = MemoryHandle.create(
         lib.clCreateBuffer, parent, access | cl.MEM_USE_HOST_PTR, size, pointer
     )
     lent.borrow(pointer)
@@ -123,10 +121,10 @@ def _allocate(
         handle = MemoryHandle.create(lib.clCreateBuffer, parent, flags, size, ffi.NULL)
         if source is None:
             context._perform(
-                parent, lib.clEnqueueFillBuffer, handle, _ZEROS, min(size & -size, 16), 0, size
+                lib.clEnqueueFillBuffer, handle, _ZEROS, min(size & -size, 16), 0, size
             )
         else:  # on NVIDIA's driver, five times as fast as MEM_COPY_HOST_PTR
-            context._perform(parent, lib.clEnqueueWriteBuffer, handle, 0, size, source)
+            context._perform(lib.clEnqueueWriteBuffer, handle, 0, size, source)
         return handle
     contents = _ZEROS if source is None else source
     return MemoryHandle.create(

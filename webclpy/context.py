@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from . import _backlog, _orders, _startup, _waiting
 from . import constants as cl
-from ._handles import ContextHandle, EventHandle, QueueHandle
+from ._handles import ContextHandle, EventHandle, MemoryHandle, QueueHandle
 from ._host import HostData
 from ._native import ffi, lib
 from ._resource import InfoTable, Registry, Resource
@@ -43,10 +43,10 @@ class WebCLContext(Resource[ContextHandle]):
         self._serial = next(_serials)
         self._children: Registry[Resource[Any]] = Registry()
         self._max_allocation = min(self._each(cl.DEVICE_MAX_MEM_ALLOC_SIZE))
-        self._patience = _waiting.patience_on(devices)
-        self._on_cpu = (
-            set(self._each(cl.DEVICE_TYPE)) == {cl.DEVICE_TYPE_CPU} and not devices[0]._is_rusticl
-        )
+        quirks = devices[0]._quirks
+        self._patience = _waiting.PATIENCE_SECONDS if quirks.suits_polling else 0
+        kinds = set(self._each(cl.DEVICE_TYPE))
+        self._on_cpu = kinds == {cl.DEVICE_TYPE_CPU} and quirks.shares_host_memory
 
         properties = [cl.CONTEXT_PLATFORM, self._platform.handle, 0]
         handles = [device.handle for device in devices]
@@ -56,7 +56,7 @@ class WebCLContext(Resource[ContextHandle]):
             )
         self._handle = ContextHandle(handle)
         self._handle.queues = set()
-        self._handle.destroys_early = devices[0]._is_rusticl
+        self._handle.defers_releases = quirks.defers_releases
         contexts.enrol(self)
         _backlog.start_sweeper()
 
@@ -131,14 +131,14 @@ class WebCLContext(Resource[ContextHandle]):
     def _each(self, key: int) -> list[Any]:
         return [device.getInfo(key) for device in self._devices]
 
-    def _perform(self, handle: Any, enqueue: Callable[..., int], *arguments: object) -> None:
-        """Carries out a command of the binding's own, without waiting behind the user's."""
-        queue = self._service_queue or QueueHandle.open(handle, self._devices[0].handle, 0)
+    def _perform(self, enqueue: Callable[..., int], memory: MemoryHandle, *rest: object) -> None:
+        """Carries out a command on new memory, without waiting behind the user's commands."""
+        queue = self._service_queue or QueueHandle.open(memory.parent, self._devices[0].handle, 0)
         if self._handle:  # a released context's queues can still upload
             self._service_queue = queue
         try:
-            if event := call(enqueue, queue, *arguments, _orders.AWAITED):
+            if event := call(enqueue, queue, memory, *rest, _orders.AWAITED):
                 _waiting.block_on(EventHandle(event), self._patience)
         except BaseException:
-            queue.hold_until_idle(arguments)
+            queue.hold_until_idle(rest)
             raise

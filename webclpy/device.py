@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from . import _extensions, _info
 from . import constants as cl
 from ._native import lib
+from ._quirks import Quirks, quirks_of
 from .errors import WebCLException
 
 if TYPE_CHECKING:
@@ -82,20 +83,8 @@ class WebCLDevice:
         return f"<WebCLDevice {self.getInfo(cl.DEVICE_NAME)!r}>"
 
     @cached_property
-    def _shares_host_memory(self) -> bool:
-        return bool(self.getInfo(cl.DEVICE_HOST_UNIFIED_MEMORY))
-
-    @cached_property
-    def _is_rusticl(self) -> bool:
-        """It maps a host array's buffer elsewhere, and frees one that kernels still use."""
-        return self._platform.getInfo(cl.PLATFORM_NAME) == "rusticl"
-
-    @cached_property
-    def _is_pocl_cpu(self) -> bool:
-        """Such a device computes in the very array that it is given, and keeps no copy."""
-        version = self.getInfo(cl.DEVICE_VERSION)
-        is_local = "remote" not in version
-        return is_local and ("PoCL HSTR: cpu-" in version or "PoCL HSTR: pthread-" in version)
+    def _quirks(self) -> Quirks:
+        return quirks_of(self)
 
 
 def device_list(devices: object, allowed: list[WebCLDevice] | None = None) -> list[WebCLDevice]:

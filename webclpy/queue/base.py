@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+import numpy as np
+
 from .. import _backlog, _dispatcher, _native, _orders, _waiting
 from .. import constants as cl
 from .._dispatcher import Callback
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 H = TypeVar("H", bound=Handle)
 
-lib.export_hot_calls(id(_native))
+lib.export_hot_calls(id(_native), id(np.ndarray))
 
 
 class QueueBase(Resource[QueueHandle]):
@@ -134,6 +136,25 @@ class QueueBase(Resource[QueueHandle]):
             raise
         if _backlog.lines and blocking:
             _backlog.sweep()
+
+    def _take_short_way(
+        self, hot_call: Callable[..., int], arguments: tuple[Any, ...], blocking: object
+    ) -> bool:
+        """Like `_submit`, for a call of hot_calls.c that may get host arrays.
+
+        If that declines or fails it has enqueued nothing, and the long way does it or says why not.
+        """
+        queue = self._handle or self._live()
+        try:
+            result = hot_call(queue, *arguments, _orders.AWAITED if blocking else _orders.TRACKED)
+            if result > 0:
+                self._follow(hot_call, result, None, blocking, arguments)
+        except BaseException:
+            queue.hold_until_idle(arguments)
+            raise
+        if _backlog.lines and blocking:
+            _backlog.sweep()
+        return result >= 0
 
     def _follow(
         self,

@@ -1,17 +1,16 @@
 """Commands that move buffers' bytes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 
-from .. import _backlog, _host, _native, _waiting
+from .. import _host, _native
 from .. import constants as cl
-from .._handles import EventHandle, Handle, MemoryHandle
+from .._handles import Handle, MemoryHandle
 from .._host import Array, HostData
 from .._native import lib
-from .._regions import Triple, layout_of, require_apart, triple
+from .._regions import require_apart
 from ..buffer import WebCLBuffer, create_buffer
 from ..errors import WebCLException
 from ..event import WaitList, WebCLEvent
@@ -133,96 +132,9 @@ class BufferCommands(QueueBase):
             lib.clEnqueueFillBuffer, (handle, data, len(data), offset, size), eventWaitList, event
         )
 
-    def enqueueReadBufferRect(
-        self,
-        buffer: WebCLBuffer,
-        blockingRead: bool,
-        bufferOrigin: Sequence[int],
-        hostOrigin: Sequence[int],
-        region: Sequence[int],
-        bufferRowPitch: int,
-        bufferSlicePitch: int,
-        hostRowPitch: int,
-        hostSlicePitch: int,
-        hostPtr: HostData,
-        eventWaitList: WaitList = None,
-        event: WebCLEvent | None = None,
-    ) -> None:
-        """Origins and the region are (bytes, rows, slices). A pitch of 0 means tightly packed."""
-        handle = self._handle_of(buffer, WebCLBuffer)
-        near = buffer._size, bufferOrigin, bufferRowPitch, bufferSlicePitch
-        *rect, host = _host_rect(
-            region, near, hostPtr, True, hostOrigin, hostRowPitch, hostSlicePitch
-        )
-        self._submit(
-            lib.clEnqueueReadBufferRect,
-            (handle, *rect, host),
-            eventWaitList,
-            event,
-            blockingRead,
-            host,
-        )
-
-    def enqueueWriteBufferRect(
-        self,
-        buffer: WebCLBuffer,
-        blockingWrite: bool,
-        bufferOrigin: Sequence[int],
-        hostOrigin: Sequence[int],
-        region: Sequence[int],
-        bufferRowPitch: int,
-        bufferSlicePitch: int,
-        hostRowPitch: int,
-        hostSlicePitch: int,
-        hostPtr: HostData,
-        eventWaitList: WaitList = None,
-        event: WebCLEvent | None = None,
-    ) -> None:
-        handle = self._target_handle(buffer)
-        near = buffer._size, bufferOrigin, bufferRowPitch, bufferSlicePitch
-        *rect, host = _host_rect(
-            region, near, hostPtr, False, hostOrigin, hostRowPitch, hostSlicePitch
-        )
-        self._submit(
-            lib.clEnqueueWriteBufferRect,
-            (handle, *rect, host),
-            eventWaitList,
-            event,
-            blockingWrite,
-            host,
-        )
-
-    def enqueueCopyBufferRect(
-        self,
-        srcBuffer: WebCLBuffer,
-        dstBuffer: WebCLBuffer,
-        srcOrigin: Sequence[int],
-        dstOrigin: Sequence[int],
-        region: Sequence[int],
-        srcRowPitch: int,
-        srcSlicePitch: int,
-        dstRowPitch: int,
-        dstSlicePitch: int,
-        eventWaitList: WaitList = None,
-        event: WebCLEvent | None = None,
-    ) -> None:
-        handles: list[Handle] = [
-            self._handle_of(srcBuffer, WebCLBuffer),
-            self._target_handle(dstBuffer),
-        ]
-        rect = _rect(
-            region,
-            (srcBuffer._size, srcOrigin, srcRowPitch, srcSlicePitch),
-            (dstBuffer._size, dstOrigin, dstRowPitch, dstSlicePitch),
-        )
-        for side, buffer in enumerate([srcBuffer, dstBuffer]):
-            handles[side], offset = self._whole(buffer, handles[side])
-            rect[side] = offset + rect[side][0], *rect[side][1:]
-        self._submit(lib.clEnqueueCopyBufferRect, (*handles, *rect), eventWaitList, event)
-
     def _whole(self, buffer: WebCLBuffer, handle: Handle) -> tuple[Handle, int]:
-        """PoCL 3.1 and rusticl mistake a sub-buffer in some copies, so they get its parent."""
-        is_avoided = buffer._parent and (self._device._is_pocl_cpu or self._device._is_rusticl)
+        """The handle to name in a rectangular or image copy, and where the buffer starts in it."""
+        is_avoided = buffer._parent and self._device._quirks.mistakes_sub_buffers
         return (handle.parent, buffer._offset) if is_avoided else (handle, 0)
 
     def _target_handle(self, buffer: WebCLBuffer) -> MemoryHandle:
@@ -242,68 +154,19 @@ class BufferCommands(QueueBase):
         waits: WaitList,
         event: WebCLEvent | None,
     ) -> None:
-        reads, queue = enqueue is _READ, self._handle
+        reads = enqueue is _READ
         key = self._transfer_keys[reads]
-        if blocking and waits is None and event is None and type(data) is ndarray and queue:
-            try:
-                result = _native.transfer(queue, buffer, key, reads, offset, size, data)
-                if result > 0:
-                    _waiting.block_on(EventHandle(result), self._context._patience)
-            except BaseException:
-                queue.hold_until_idle(data)
-                raise
-            if result >= 0:  # a failure has enqueued nothing, and the long way explains it
-                if _backlog.lines:
-                    _backlog.sweep()
+        if waits is None and event is None:
+            call = buffer, key, reads, offset, size, data
+            if self._take_short_way(_native.transfer, call, blocking):
                 return
 
         fits = getattr(buffer, "_fits", {})  # taken first: a release meanwhile replaces it
         handle = self._handle_of(buffer, WebCLBuffer) if reads else self._target_handle(buffer)
         fits[key] = handle, buffer._size
         offset, size = buffer._range(offset, size)
-        host = element_pointer(data, reads, size)
+        host = _host.element_pointer(data, reads, size)
         if size > len(host):
             message = f"numBytes is {size}, but hostPtr has only {len(host)} bytes"
             raise WebCLException(cl.INVALID_VALUE, message)
         self._submit(enqueue, (handle, offset, size, host), waits, event, blocking, host)
-
-
-# A size in bytes, an origin, a row pitch and a slice pitch.
-_Side = tuple[int, Sequence[int], int, int]
-
-
-def _rect(region: Sequence[int], *sides: _Side) -> list[Any]:
-    """Checks both ends of a rectangular copy, and returns OpenCL's arguments for it."""
-    extent = triple(region, "the region", 1)
-    origins: list[Triple] = []
-    pitches: list[int] = []
-    for size, origin, row_pitch, slice_pitch in sides:
-        origins.append(triple(origin, "an origin", 0))
-        layout = layout_of(extent, row_pitch, slice_pitch)
-        layout.require_inside(size, origins[-1])
-        pitches += layout[:2]
-    return [*origins, extent, *pitches]
-
-
-def _host_rect(
-    region: Sequence[int],
-    buffer_side: _Side,
-    data: HostData,
-    writable: bool,
-    origin: Sequence[int],
-    row_pitch: int,
-    slice_pitch: int,
-) -> list[Any]:
-    host = element_pointer(data, writable, row_pitch, slice_pitch)
-    return [*_rect(region, buffer_side, (len(host), origin, row_pitch, slice_pitch)), host]
-
-
-def element_pointer(data: HostData, writable: bool, *lengths: int) -> Any:
-    """The pointer to a host array, whose elements must divide these lengths in bytes."""
-    array = _host.as_array(data)
-    for length in lengths:
-        if length % (array.itemsize or 1):
-            raise WebCLException(
-                cl.INVALID_VALUE, f"{length} bytes are not whole {array.dtype} elements"
-            )
-    return _host.pointer_to(array, writable)

@@ -9,9 +9,9 @@ from .. import _grid, _native
 from .. import constants as cl
 from .._grid import Grid, Sizes, as_tuple
 from .._launcher import Launcher
-from .._native import ffi, lib
+from .._native import lib
 from .._orders import DETACHED
-from .._staging import NEVER_STAGED, Stage, stage_arguments
+from .._staging import Stage, stage_arguments
 from ..errors import WebCLException
 from ..event import WaitList, WebCLEvent, wait_handles
 from ..kernel import WebCLKernel
@@ -52,12 +52,12 @@ class KernelCommands(QueueBase):
     ) -> None:
         """Runs a kernel and waits. Pointers may be host arrays, which are updated in place."""
         launcher = self._launcher(kernel)
-        launcher.check_count(args)
-        grid = _grid_for(launcher, globalSize, localSize)
+        packed, width = grid = _grid_for(launcher, globalSize, localSize)
         self._fence()
-        if NEVER_STAGED.issuperset(map(type, args)):
-            self._submit(launcher.launch, (launcher.aids, grid, args), None, None, True)
+        call = launcher.plan_for_run, launcher.aids, packed, width, args
+        if self._take_short_way(_native.launch, call, True):
             return
+        launcher.check_count(args)
         records, stages = stage_arguments(self, launcher.parameters, args)
         queue = self._live()
         try:
@@ -116,8 +116,7 @@ class KernelCommands(QueueBase):
         event: WebCLEvent | None = None,
     ) -> None:
         launcher = self._launcher(kernel)
-        if eventWaitList is not None:  # the Khronos suite ranks its faults above those of sizes
-            wait_handles(eventWaitList := list(eventWaitList), self, blocking=False)
+        waits = None if eventWaitList is None else list(eventWaitList)
         # node-webcl's programs pass [] as well as null for "none".
         sizes = (
             workDim,
@@ -125,18 +124,20 @@ class KernelCommands(QueueBase):
             None if localWorkSize is None else as_tuple(localWorkSize) or None,
             None if globalWorkOffset is None else as_tuple(globalWorkOffset) or None,
         )
-        grid = launcher.grids.get(sizes) or launcher.remember(sizes, _strict_grid(launcher, *sizes))
+        if (grid := launcher.grids.get(sizes)) is None:
+            wait_handles(waits or [], self, blocking=False)  # WebCL ranks these faults first
+            grid = launcher.remember(sizes, _strict_grid(launcher, *sizes))
 
         arguments, aids = tuple(kernel._arguments), launcher.aids_after_set
         if None in arguments:
             unset = launcher.parameters[arguments.index(None)]
             raise unset.error("has not been set: call setArg", cl.INVALID_KERNEL_ARGS)
         if (
-            eventWaitList is not None
+            waits
             or event is not None
             or _native.launch(self._handle, launcher.plan, aids, *grid, arguments, DETACHED)
         ):
-            self._submit(launcher.launch, (aids, grid, arguments), eventWaitList, event)
+            self._submit(launcher.launch, (aids, grid, arguments), waits, event)
 
     def _launcher(self, kernel: WebCLKernel) -> Launcher:
         fits = getattr(kernel, "_fits", {})  # taken first: a release meanwhile replaces it
@@ -150,17 +151,16 @@ class KernelCommands(QueueBase):
     def _run_staged(
         self, launcher: Launcher, grid: Grid, records: list[bytes], stages: list[Stage]
     ) -> None:
-        in_place = self._device._shares_host_memory
+        quirks = self._device._quirks
+        in_place = quirks.shares_host_memory
         commands: list[tuple[Callable[..., int], tuple[Any, ...]]]
         commands = [(lib.clEnqueueWriteBuffer, stage.transfer) for stage in stages if not in_place]
         commands.append((launcher.launch, (None, grid, tuple(records))))
         for handle, _, size, host in (stage.transfer for stage in stages if stage.is_written):
-            if not in_place or self._device._is_rusticl:
+            if not in_place:
                 commands.append((lib.clEnqueueReadBuffer, (handle, 0, size, host)))
-            elif not self._device._is_pocl_cpu:  # a mapping brings the array up to date
-                commands.append(
-                    (lib.clEnqueueMapBuffer, (handle, cl.MAP_READ, 0, size, ffi.new("void **")))
-                )
+            elif quirks.direct_alignment != 1:  # a mapping brings the array up to date
+                commands.append((lib.clEnqueueMapBuffer, (handle, cl.MAP_READ, 0, size)))
                 commands.append((lib.clEnqueueUnmapMemObject, (handle, host)))
         for command in commands:
             self._fence()

@@ -6,8 +6,6 @@ A buffer that lives in host memory is mapped in place; any other through a copy.
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .. import _host
 from .. import constants as cl
 from .._host import Array, HostData
@@ -47,25 +45,17 @@ class MappingCommands(BufferCommands):
             self._target_handle(buffer)
         offset, size = buffer._range(offset, size)
 
-        view: Array = (
-            _host.alignedArray(size, np.uint8)
-            if storage is None
-            else storage[offset : offset + size]
+        view = (
+            _host.alignedArray(size, "u1") if storage is None else storage[offset : offset + size]
         )
         host = ffi.from_buffer(view)
-        in_place = storage is not None and not self._device._is_rusticl
-        if not in_place:
-            self._submit(
-                lib.clEnqueueReadBuffer,
-                (handle, offset, size, host),
-                eventWaitList,
-                event,
-                blocking,
-                host,
-            )
-        else:  # OpenCL promises that the pointer it returns is the one into the storage
-            arguments = handle, mapFlags, offset, size, ffi.new("void **")
-            self._submit(lib.clEnqueueMapBuffer, arguments, eventWaitList, event, blocking)
+        in_place = storage is not None and self._device._quirks.shares_host_memory
+        if in_place:  # OpenCL promises that the pointer it returns is the one into the storage
+            mapping = handle, mapFlags, offset, size
+            self._submit(lib.clEnqueueMapBuffer, mapping, eventWaitList, event, blocking)
+        else:
+            read = handle, offset, size, host
+            self._submit(lib.clEnqueueReadBuffer, read, eventWaitList, event, blocking, host)
         if event is not None:
             event._command = cl.COMMAND_MAP_BUFFER
         mappings = buffer._fits.setdefault(_Mapping, {}).setdefault(lib.address_of(host), [])
@@ -93,14 +83,8 @@ class MappingCommands(BufferCommands):
             if in_place:
                 self._submit(lib.clEnqueueUnmapMemObject, (handle, host), eventWaitList, event)
             elif writes:
-                self._submit(
-                    lib.clEnqueueWriteBuffer,
-                    (handle, offset, len(host), host),
-                    eventWaitList,
-                    event,
-                    False,
-                    host,
-                )
+                write = handle, offset, len(host), host
+                self._submit(lib.clEnqueueWriteBuffer, write, eventWaitList, event, held=host)
             else:
                 self._submit(lib.clEnqueueMarkerWithWaitList, (), eventWaitList, event)
         except Exception:
