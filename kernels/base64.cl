@@ -1,4 +1,4 @@
-/* Base64. Each work-item takes a block: 64 characters at a time where it can (LANES is 64 on a CPU),
+/* Base64. Each work-item takes a block: on a CPU, 64 characters at a time where it can,
  * and otherwise one by one. SYMBOL_62 and SYMBOL_63 choose the alphabet. */
 
 typedef VECTOR_OF(uchar) Bytes;
@@ -26,6 +26,7 @@ typedef ushort Pairs __attribute__((ext_vector_type(32)));
 #define THREE_OF_FOUR(quad) 4 * quad + 2, 4 * quad + 1, 4 * quad
 #define FOUR_OF_THREE(quad) 3 * quad + 1, 3 * quad, 3 * quad + 2, 3 * quad + 1
 #define ANY(quad) -1
+#define BY_TURNS(even, odd) __builtin_astype((uint16)(odd << 16 | even), Pairs)
 
 /* 64 values of six bits, as 48 bytes and 16 of no use. */
 INLINE Bytes packed(Bytes values) {
@@ -35,21 +36,22 @@ INLINE Bytes packed(Bytes values) {
     return __builtin_shufflevector(bytes, bytes, SIXTEEN(THREE_OF_FOUR), SIXTEEN(ANY));
 }
 
-/* Decodes the first `count` of 64 characters, if they are all symbols. */
-INLINE bool decode_vector(global const uchar *text, uchar count, global uchar *out) {
-    PREFETCH(text + 4096);
-    Bytes characters = LOAD(Bytes, text), values = VALUE_OF(characters, Bytes);
-    Bytes taken = (Bytes)(SIXTEEN(IN_ORDER)) < (Bytes)count ? values : (Bytes)0;
-    if (UNLIKELY(any_of_64(__builtin_astype(taken & (Bytes)NO_SYMBOL, ulong8)))) return false;
+/* The first `count` lanes of one vector, and the other's from there on. */
+INLINE Bytes spliced(Bytes first, uchar count, Bytes rest) { return (Bytes)(SIXTEEN(IN_ORDER)) < (Bytes)count ? first : rest; }
+
+/* Decodes 64 characters, if they are all symbols. */
+INLINE bool decode_vector(Bytes characters, global uchar *out) {
+    Bytes values = VALUE_OF(characters, Bytes);
+    if (UNLIKELY(any_of_64(__builtin_astype(values & (Bytes)NO_SYMBOL, ulong8)))) return false;
     STORE(Bytes, out, packed(values));
     return true;
 }
 
 /* The symbols for the first 48 of 64 bytes. */
 INLINE Bytes symbols_of(Bytes bytes) {
-    uint16 quads = __builtin_astype(__builtin_shufflevector(bytes, bytes, SIXTEEN(FOUR_OF_THREE)), uint16);
-    quads = quads >> 10 & 0x3F | quads << 4 & 0x3F00 | quads >> 6 & 0x3F0000 | quads << 8 & 0x3F000000;
-    Bytes values = __builtin_astype(quads, Bytes);
+    Pairs pairs = __builtin_astype(__builtin_shufflevector(bytes, bytes, SIXTEEN(FOUR_OF_THREE)), Pairs);
+    pairs = pairs >> BY_TURNS(10, 6) & (Pairs)0x3F | pairs << BY_TURNS(4, 8) & (Pairs)0x3F00;
+    Bytes values = __builtin_astype(pairs, Bytes);
     return SYMBOL_OF(values, Bytes);
 }
 #endif
@@ -76,9 +78,10 @@ KERNEL count_symbols(global const uchar *text, uint skip, uint length, uint bloc
  *
  * `starts` says how many symbols come before each block, counting from the start of a quad, and
  * `previous` is the last symbol before the text. Every symbol but a quad's first completes a byte,
- * so that is all that a block needs. It reports how many symbols it took, and where it stopped. */
+ * so that is all that a block needs. Its faults are how many more symbols it took than `starts` says,
+ * and how many characters it left unread. */
 KERNEL decode(global const uchar *text, uint skip, uint length, uint block_size, global const uint *starts,
-              uchar previous, global uchar *out, global uint2 *reports) {
+              uchar previous, global uchar *out, global int2 *faults) {
     size_t block = get_global_id(0), start = block * block_size, end = min(start + block_size, (size_t)length);
     if (start >= end) return;
     text += skip;
@@ -92,26 +95,39 @@ KERNEL decode(global const uchar *text, uint skip, uint length, uint block_size,
     if (before) previous = text[before - 1];
     uchar last = VALUE_OF(previous, uchar);
 
-    /* Lines tend to be of one length, and a guess that is checked is quicker than a search. */
-    size_t line_start = at, line_end = end, retry_at = at;
+    /* Lines tend to be alike, and a guess that is checked is quicker than a search. */
+    size_t line_end = end, width = 0, gap = 0, line_start = at, retry_at = at;
     while (at < end) {
 #if LANES > 1
         if (symbols % 4 == 0 && at >= retry_at) {
-            size_t from = at, stop = min(line_end, end);
-            while (at + LANES <= stop && out + LANES <= out_end && decode_vector(text + at, LANES, out)) at += LANES, out += 48;
-            size_t rest = (stop - at) & ~3;
-            if (rest && rest < LANES && at + LANES <= end && out + LANES <= out_end && decode_vector(text + at, rest, out))
-                at += rest, out += rest / 4 * 3;
-            symbols += at - from;
-            retry_at = at + (at == stop ? 0 : LANES);
+            global uchar *from = out;
+            bool spans_lines = width >= LANES && gap <= 2;
+            long stop = at + min((long)(end - at) - 2, (long)(out_end - out - 16) / 48 * LANES) - LANES;
+            for (; (long)at <= stop; at += LANES, out += 48) {
+                PREFETCH(text + at + 4096);
+                Bytes characters = LOAD(Bytes, text + at);
+                size_t left = line_end - at;
+                if (!UNLIKELY(left < LANES)) {
+                    if (!decode_vector(characters, out)) break;
+                } else if (spans_lines && is_space(text[line_end]) && is_space(text[line_end + gap - 1])) {
+                    if (!decode_vector(spliced(characters, left, LOAD(Bytes, text + at + gap)), out)) break;
+                    at += gap, line_start = line_end + gap, line_end = line_start + width;
+                } else {
+                    left &= ~3;
+                    if (decode_vector(spliced(characters, left, (Bytes)'A'), out)) at += left, out += left / 4 * 3;
+                    break;
+                }
+            }
+            symbols += (out - from) / 3 * 4;
+            retry_at = at + (at == line_end ? 0 : LANES);
         }
         if (at == end) break;
 #endif
         if (is_space(text[at])) {
-            size_t line_length = at - line_start;
-            while (++at < end && is_space(text[at])) {}
+            width = at - line_start;
+            for (gap = 1; ++at < end && is_space(text[at]);) gap++;
             retry_at = line_start = at;
-            line_end = at + line_length;
+            line_end = at + width;
             continue;
         }
         uchar value = VALUE_OF(text[at], uchar), phase = symbols % 4;
@@ -120,7 +136,7 @@ KERNEL decode(global const uchar *text, uint skip, uint length, uint block_size,
         if (at == line_end) line_end = end;
         last = value, at++, symbols++;
     }
-    reports[block] = (uint2)(symbols - starts[block], at);
+    faults[block] = (int2)(symbols - starts[block + 1], end - at);
 }
 
 /* The symbols, or padding, for three bytes of which `count` exist. */

@@ -48,6 +48,9 @@ INLINE bool any_of_16(uchar16 bytes) { return as_ulong2(bytes).x | as_ulong2(byt
 
 /* For code that is written once for any number of LANES. Compilers for CPUs take vectors wider
  * than OpenCL's sixteen; elsewhere a lane is a work-item, and a vector a plain number. */
+#ifndef LANES
+#define LANES (ON_CPU ? 64 : 1)
+#endif
 #if LANES > 1
 #define VECTOR_OF(type) type __attribute__((ext_vector_type(LANES)))
 #define CAST(Type, vector) __builtin_convertvector(vector, Type)

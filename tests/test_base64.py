@@ -77,6 +77,15 @@ def test_white_space_anywhere(length, gaps):
     assert bytes(base64.decode(text)) == RANDOM[:length]
 
 
+@given(st.floats(0, 1), st.floats(0, 1))
+def test_a_line_break_that_has_moved(source, target):
+    """The text's length still suits its first lines."""
+    text = bytearray(standard.encodebytes(RANDOM))
+    del text[text.index(b"\n", int(source * (len(text) - 1)))]
+    text.insert(int(target * len(text)), ord("\n"))
+    assert bytes(base64.decode(text)) == RANDOM
+
+
 @pytest.mark.parametrize(
     ("text", "offset"),
     [

@@ -219,8 +219,8 @@ def test_nonsense_is_named(call, named):
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "float32"])
-def test_a_device_without_doubles(dtype, monkeypatch):
-    monkeypatch.setattr(filters._linear, "widest_real", lambda device: np.dtype("f4"))
+def test_a_device_without_doubles(dtype, pretend):
+    pretend(has_doubles=False)
     image = (picture((9, 70), "uint16") % 3 + 60_000).astype(dtype)
     weights = np.array([[1000.1, -2000.3, 1000.2]])
     assert_close(filters.convolve(image, weights), image, correlate(image, weights))

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from types import SimpleNamespace
 from typing import Any
@@ -16,11 +16,13 @@ Queue = webcl.WebCLCommandQueue | None
 Kernels = dict[str, webcl.WebCLKernel]
 
 ALIGNMENT = 128
+_BYTE = np.dtype(np.uint8)
 _WORTH_ALIGNING = 1 << 17  # bytes
 _LARGEST_PIECE = 1 << 29  # in bytes; it keeps every count within a piece to 32 bits
 
-_built: weakref.WeakKeyDictionary[webcl.WebCLCommandQueue, dict[object, Kernels]]
-_built = weakref.WeakKeyDictionary()
+# What `Device` has learnt of each queue. None of it refers to the queue, which can thus be freed.
+_known: weakref.WeakKeyDictionary[webcl.WebCLCommandQueue, dict[str, Any]]
+_known = weakref.WeakKeyDictionary()
 _building = threading.Lock()
 
 
@@ -32,53 +34,60 @@ class Device:
             queue = webcl.defaultQueue()
         elif not isinstance(queue, webcl.WebCLCommandQueue):
             raise TypeError(f"queue must be a WebCLCommandQueue, not {type(queue).__name__}")
-        info = queue.device.getInfo
+        if known := _known.get(queue):
+            self.__dict__ = known.copy()
+        else:
+            self._examine(queue.device.getInfo)
+            _known[queue] = vars(self).copy()
         self.queue = queue
+
+    def _examine(self, info: Callable[[int], Any]) -> None:
+        is_pocl = "PoCL" in info(webcl.DEVICE_VERSION)
         # Mesa's llvmpipe is a CPU device that works like a GPU, and says so by having no vectors.
         has_vectors = info(webcl.DEVICE_NATIVE_VECTOR_WIDTH_CHAR) > 1
         self.on_cpu: bool = info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_CPU and has_vectors
-        # Intel's compiler has no conversions for vectors of over 64 lanes.
-        self.most_lanes = 128 if "PoCL" in info(webcl.DEVICE_VERSION) else 64
-        self.shares_memory: bool = info(webcl.DEVICE_HOST_UNIFIED_MEMORY)
         self.cores: int = info(webcl.DEVICE_MAX_COMPUTE_UNITS)
-        most = 128 if info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_GPU else 32
-        self._gpu_group_size: int = min(most, info(webcl.DEVICE_MAX_WORK_GROUP_SIZE))
+        self.has_doubles = "cl_khr_fp64" in info(webcl.DEVICE_EXTENSIONS)
+        self.most_lanes = 128 if is_pocl else 64  # Intel's compiler cannot convert wider vectors
+        self.shares_memory: bool = info(webcl.DEVICE_HOST_UNIFIED_MEMORY)
         self.largest_buffer: int = info(webcl.DEVICE_MAX_MEM_ALLOC_SIZE)
         self.piece_bytes = min(_LARGEST_PIECE, self.largest_buffer // 2)
+        self._copies_unaligned = not is_pocl
+        most = 128 if info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_GPU else 32
+        self._gpu_group_size: int = min(most, info(webcl.DEVICE_MAX_WORK_GROUP_SIZE))
+        # The output of Oclgrind's optimizer has vectors of bits, whose `true` it takes for 255.
+        self._options = " -cl-opt-disable -DSIMULATED" * ("Oclgrind" in info(webcl.DEVICE_NAME))
+        self._built: dict[object, Kernels] = {}
 
     @property
     def group_size(self) -> int:
         return 1 if self.on_cpu else self._gpu_group_size
 
-    def kernels(self, *sources: str, **defines: int | str) -> Kernels:
+    def kernels(self, *sources: str, macros: str = "") -> Kernels:
         """The kernels of these files of webclpy/kernels, built once for each set of macros."""
-        key = sources, self.on_cpu, *defines.items()
+        key = sources, macros, self.on_cpu
+        if kernels := self._built.get(key):
+            return kernels
         with _building:
-            built = _built.setdefault(self.queue, {})
-            if key not in built:
-                macros = {"ON_CPU": int(self.on_cpu), **defines}
-                options = " ".join(f"-D{name}={value}" for name, value in macros.items())
-                if "Oclgrind" in self.queue.device.getInfo(webcl.DEVICE_NAME):
-                    # Its optimizer's output has vectors of bits, whose `true` it takes for 255.
-                    options += " -cl-opt-disable -DSIMULATED"
+            if key not in self._built:
+                options = f"{define(ON_CPU=self.on_cpu)} {macros}{self._options}"
                 source = "".join(map(_source, ["common.cl", *sources]))
-                kernels = self.queue.context.buildProgram(source, options).createKernelsInProgram()
-                built[key] = {k.getInfo(webcl.KERNEL_FUNCTION_NAME): k for k in kernels}
-            return built[key]
+                built = self.queue.context.buildProgram(source, options).createKernelsInProgram()
+                self._built[key] = {k.getInfo(webcl.KERNEL_FUNCTION_NAME): k for k in built}
+        return self._built[key]
 
     def input(self, array: Array) -> tuple[Any, int]:
         """A contiguous array as a kernel's `const uchar *`, and the offset of its first byte."""
-        data = array.reshape(-1).view(np.uint8)
+        data = array if array.dtype is _BYTE else array.ravel().view(_BYTE)
         if not self.shares_memory:
             return self.queue.upload(data), 0
-        # Intel's runtime would copy an array that is not aligned. The bytes before this
-        # one are in the same page, and no kernel reads them.
-        if data.size < _WORTH_ALIGNING or not (skip := data.ctypes.data % ALIGNMENT):
+        if not self._copies_unaligned or data.size < _WORTH_ALIGNING:
             return data, 0
-        layout = {"data": (data.ctypes.data - skip, True), "shape": (skip + data.size,)}
-        return np.asarray(
-            SimpleNamespace(__array_interface__=layout | {"typestr": "|u1"}, owner=data)
-        ), skip
+        # The bytes before this array are in the same page, and no kernel reads them.
+        address = data.ctypes.data
+        skip = address % ALIGNMENT
+        layout = {"data": (address - skip, True), "shape": (skip + data.size,), "typestr": "|u1"}
+        return np.asarray(SimpleNamespace(__array_interface__=layout, owner=data)), skip
 
     def scratch(self, count: int, dtype: type[np.generic]) -> Any:
         """Room for a result that only other kernels read."""
@@ -108,13 +117,25 @@ class Device:
 
 def as_bytes(data: Any) -> Array:
     """Anything with the buffer protocol as a flat uint8 array, in place if it is contiguous."""
+    if type(data) is bytes:
+        return np.frombuffer(data, _BYTE)
     view = memoryview(data)
     if "O" in view.format and getattr(getattr(data, "dtype", None), "hasobject", True):
         raise TypeError("expected bytes, not an array of Python objects")
     return np.frombuffer(view if view.c_contiguous and view.nbytes else view.tobytes(), np.uint8)
 
 
-def pieces(total: int, size: int) -> Iterator[slice]:
+def define(**macros: object) -> str:
+    """Build options that define these macros."""
+    values = {
+        name: int(value) if isinstance(value, bool) else value for name, value in macros.items()
+    }
+    return " ".join(f"-D{name}={value}" for name, value in values.items())
+
+
+def pieces(total: int, size: int) -> Iterable[slice]:
+    if 0 < total <= size:
+        return [slice(0, total)]
     return (slice(start, min(start + size, total)) for start in range(0, total, size))
 
 

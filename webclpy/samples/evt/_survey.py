@@ -1,13 +1,14 @@
 """Drives kernels/evt.cl: surveys a piece of a stream, then decodes any of its blocks."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 import webclpy as webcl
 
-from .._device import ALIGNMENT, Array, Device, Kernels, pieces
+from .._device import ALIGNMENT, Array, Device, Kernels, define, pieces
 from ._events import Events
 from ._formats import Format
 
@@ -33,8 +34,13 @@ def block_words_for(device: Device, words: int) -> int:
 
 
 def _kernels(device: Device, layout: Format) -> Kernels:
-    return device.kernels(
-        *("evt_words.cl", "evt_state.cl", layout.source, "evt.cl"),
+    sources = "evt_words.cl", "evt_state.cl", layout.source, "evt.cl"
+    return device.kernels(*sources, macros=_macros(layout, device.group_size))
+
+
+@cache
+def _macros(layout: Format, scan_items: int) -> str:
+    return define(
         Word=layout.typed_part,
         WORD_BYTES=layout.word_bytes,
         TYPED_AT=layout.typed_at,
@@ -42,7 +48,7 @@ def _kernels(device: Device, layout: Format) -> Kernels:
         HIGH_SHIFT=layout.high_shift,
         CLOCK_BITS=layout.clock_bits,
         ROLLOVER_FALL=layout.rollover_fall,
-        SCAN_ITEMS=device.group_size,
+        SCAN_ITEMS=scan_items,
     )
 
 

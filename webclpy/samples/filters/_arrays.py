@@ -25,15 +25,17 @@ C_TYPES = {
         "f8": "double",
     }.items()
 }
-_SAMPLE_TYPES = [np.dtype(name) for name in ("uint8", "uint16", "int16", "float32")]
+_SAMPLE_TYPES = {np.dtype(name) for name in ("uint8", "uint16", "int16", "float32")}
 
 
 def samples_of(image: Any) -> Array:
     array = np.asarray(image)
+    if array.dtype in _SAMPLE_TYPES:
+        return array
     native = array.dtype.newbyteorder("=")
     if native not in _SAMPLE_TYPES:
         raise TypeError(f"the dtype must be uint8, uint16, int16 or float32, not {array.dtype}")
-    return array.astype(native, copy=False)
+    return array.astype(native)
 
 
 def numbers_of(values: Any, name: str) -> Array:
@@ -47,8 +49,7 @@ def numbers_of(values: Any, name: str) -> Array:
 
 
 def widest_real(device: Device) -> np.dtype[Any]:
-    has_doubles = "cl_khr_fp64" in device.queue.device.getInfo(webcl.DEVICE_EXTENSIONS)
-    return np.dtype(np.float64 if has_doubles else np.float32)
+    return np.dtype(np.float64 if device.has_doubles else np.float32)
 
 
 def in_tiles(
@@ -58,6 +59,9 @@ def in_tiles(
 
     `radii` are for its first axes. A tile has at most `most[n]` elements in its axes from n on.
     """
+    if array.size <= most[0] and array.size // len(array) <= most[-1]:
+        return apply(_plain(array))
+
     limits: list[int] = []
     inner = math.prod(array.shape[len(radii) :])
     for size, radius, elements in reversed(list(zip(array.shape, radii, most, strict=False))):
@@ -66,16 +70,18 @@ def in_tiles(
             raise ValueError(f"a radius of {radius} is too large for this device's memory")
         limits.insert(0, size if limit == size else limit - 2 * radius)
         inner *= limit
-    if limits == list(array.shape[: len(radii)]):
-        return apply(np.require(array, requirements=["C", "A"]))
 
     result = None
     for core in itertools.product(*map(pieces, array.shape, limits)):
         tile = [slice(max(s.start - r, 0), s.stop + r) for s, r in zip(core, radii, strict=True)]
-        filtered = apply(np.require(array[tuple(tile)], requirements=["C", "A"]))
+        filtered = apply(_plain(array[tuple(tile)]))
         if result is None:
             result = webcl.alignedArray(array.shape, filtered.dtype)
         crop = [slice(c.start - t.start, c.stop - t.start) for c, t in zip(core, tile, strict=True)]
         result[core] = filtered[tuple(crop)]
     assert result is not None
     return result
+
+
+def _plain(array: Array) -> Array:
+    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()

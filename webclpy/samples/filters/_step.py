@@ -10,7 +10,7 @@ import numpy as np
 
 import webclpy as webcl
 
-from .._device import Array, Device, Queue
+from .._device import Array, Device, Queue, define
 from ._arrays import C_TYPES, in_tiles, numbers_of, samples_of, widest_real
 
 SOBEL_X = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]])
@@ -53,18 +53,10 @@ def step(
             return out
         inner = tile.size - 2 * (2 if tile.ndim == 1 else tile.shape[1] + 1)
         lanes = 64 if device.on_cpu and inner >= 64 else 1
-        items = max(min(2 * device.cores, inner // 4096), 1) if device.on_cpu else inner
-        kernel = device.kernels("step.cl", LANES=lanes, **macros)["find_steps"]
-        device.run(
-            kernel,
-            items,
-            *device.input(tile),
-            tile.size,
-            tile.shape[-1],
-            items,
-            given,
-            outputs=[out],
-        )
+        items = max(min(4 * device.cores, inner // 4096), 1) if device.on_cpu else inner
+        kernel = device.kernels("step.cl", macros=f"{macros} -DLANES={lanes}")["find_steps"]
+        arguments = *device.input(tile), tile.size, tile.shape[-1], items, given
+        device.run(kernel, items, *arguments, outputs=[out])
         return out
 
     if not array.size:
@@ -87,7 +79,7 @@ def _plan(
     weights: Weights,
     threshold: float,
     real: np.dtype[Any] | None,
-) -> tuple[dict[str, Any], Array]:
+) -> tuple[str, Array]:
     """The kernel's macros and its `numbers`."""
     kx, ky = weights[:9], weights[9:]
     # No sum of float32 samples comes near this, and its square is still finite.
@@ -101,7 +93,7 @@ def _plan(
     macros: dict[str, Any] = {
         "Sample": C_TYPES[dtype],
         "TAPS": len(taps) // 2,
-        "IS_REAL": int(real is not None),
+        "IS_REAL": real is not None,
         "IS_IMAGE": dimensions - 1,
     }
 
@@ -110,7 +102,7 @@ def _plan(
             given = np.array(
                 [*taps, 0, math.inf if math.isinf(threshold) else float(limit), 0], real
             )
-        return macros | {"Sum": C_TYPES[real], "Square": "int", "Number": C_TYPES[real]}, given
+        return define(**macros, Sum=C_TYPES[real], Square="int", Number=C_TYPES[real]), given
 
     largest = max(-int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)) * max(
         sum(map(abs, k)) for k in (kx, ky)
@@ -120,7 +112,7 @@ def _plan(
     bits = next((n for n in (16, 32) if largest < 2 ** (n - 1) and 2 * cap**2 < 2**n), 64)
     limits = divmod(whole_limit, 2**_LOW_BITS) if bits == 64 else (whole_limit, 0)
     macros |= {"Sum": C_TYPES[np.dtype(f"int{bits}")], "Square": C_TYPES[np.dtype(f"uint{bits}")]}
-    macros |= {"Number": "long", "IS_SPLIT": int(bits == 64)}
+    macros |= {"Number": "long", "IS_SPLIT": bits == 64}
     if weights == _SOBEL:  # a build for each set of weights would cost more than it saves
         macros["KNOWN_WEIGHTS"] = ",".join(map(str, taps))
-    return macros, np.array([*taps, cap, *limits], np.int64)
+    return define(**macros), np.array([*taps, cap, *limits], np.int64)

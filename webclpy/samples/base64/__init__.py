@@ -1,0 +1,24 @@
+"""Base64 in OpenCL kernels."""
+
+from typing import Any
+
+from .._device import Array, Queue
+from ._decoder import DecodeError, Decoder
+from ._encoder import Encoder
+
+__all__ = ["DecodeError", "Decoder", "Encoder", "decode", "encode"]
+
+
+def decode(data: Any, *, urlsafe: bool = False, out: Any = None, queue: Queue = None) -> Array:
+    """The bytes that text stands for. It may have white space anywhere, and padding or none."""
+    decoder = Decoder(urlsafe=urlsafe, queue=queue)
+    result = decoder.feed(data, out)
+    decoder.finish()
+    return result
+
+
+def encode(
+    data: Any, *, urlsafe: bool = False, wrap: int | None = 0, out: Any = None, queue: Queue = None
+) -> Array:
+    """Padded base64 text, as ASCII bytes. With `wrap`, every line ends in a line feed."""
+    return Encoder(urlsafe=urlsafe, wrap=wrap, queue=queue).feed(data, out, is_last=True)

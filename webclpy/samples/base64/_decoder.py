@@ -1,0 +1,167 @@
+"""Text to bytes."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+import webclpy as webcl
+
+from .._device import Array, Device, Queue, as_bytes, pieces
+from ._blocks import block_size_for, kernels_for, output_for, room_in
+
+_SPACES = b" \t\r\n"
+_FIRST_LINES = re.compile(rb"([!-~]*)[ \t\r\n]+(([!-~]+)[ \t\r\n]+)[!-~]")
+_GLANCE = 512  # text with no white space this early probably has none at all
+
+
+class DecodeError(ValueError):
+    """The text is not base64. `offset` is the first bad byte's."""
+
+    def __init__(self, problem: str, offset: int) -> None:
+        super().__init__(problem, offset)
+        self.problem, self.offset = problem, offset
+
+    def __str__(self) -> str:
+        return f"invalid base64 at offset {self.offset}: {self.problem}"
+
+
+class Decoder:
+    """Decodes a text that comes in parts, cut anywhere. Errors count from `offset`."""
+
+    def __init__(self, *, urlsafe: bool = False, offset: int = 0, queue: Queue = None) -> None:
+        self._device = Device(queue)
+        self._kernels = kernels_for(self._device, urlsafe)
+        self._offset, self._symbols = offset, 0
+        self._last_symbol = ord("A"), 0  # and its offset
+        self._pads: list[int] = []  # their offsets
+
+    def feed(self, data: Any, out: Any = None) -> Array:
+        """The bytes that this part completes: a new array, or the start of `out`."""
+        # One byte for each character, so that offsets count characters.
+        text = as_bytes(data.encode("ascii", "replace") if isinstance(data, str) else data)
+        result, text = output_for(out, len(text) * 3 // 4 + 1, text)
+        written = 0
+        for piece in pieces(len(text), self._device.piece_bytes):
+            part, stop, symbols = text[piece], 0, self._symbols
+            if not self._pads and (end := _stripped_length(part, _SPACES + b"=")):
+                stop = self._decode(part[:end], result[written:], is_ours=out is None)
+                written += self._symbols * 3 // 4 - symbols * 3 // 4
+                if last := _stripped_length(part[:stop], _SPACES):
+                    self._last_symbol = int(part[last - 1]), self._offset + last - 1
+            if stop < len(part):
+                self._take_padding(part[stop:], self._offset + stop)
+            self._offset += len(part)
+        return result[:written]
+
+    def feed_joined(self, data: Any) -> Array:
+        """Like `feed`, but another text may follow one whose padding is whole."""
+        text = as_bytes(data)
+        before = self._offset, self._symbols, self._last_symbol, self._pads[:]
+        try:
+            return self.feed(text)
+        except DecodeError:
+            self._offset, self._symbols, self._last_symbol, self._pads = before
+
+        # Pads that complete a group are decoded as zeros, and their bytes are then dropped.
+        # That takes one pass, however many texts there are.
+        if self._pads:
+            if len(self._pads) < -self._symbols % 4:  # the last part ended between two pads
+                cut = len(text) - len(text.tobytes().lstrip(_SPACES)) + 1
+                self.feed(text[:cut])
+                text = text[cut:]
+            self._symbols, self._pads = 0, []
+        places = np.flatnonzero(~np.isin(text, list(_SPACES)))
+        is_pad, phase = np.append(text[places] == ord("="), False), self._symbols % 4
+        ends = np.flatnonzero(is_pad)
+        ends = ends[(ends + phase) % 4 == 3]
+        pads = np.concatenate([ends, ends[is_pad[ends - 1]] - 1])
+        text = text.copy()
+        text[places[pads]] = ord("A")
+        return np.delete(self.feed(text), (pads + phase) * 3 // 4 - phase * 3 // 4)
+
+    def finish(self) -> None:
+        """Checks that the text may end here."""
+        if self._symbols % 4 == 1:
+            raise DecodeError("the last character is alone in its group", self._last_symbol[1])
+        if 0 < len(self._pads) < -self._symbols % 4:
+            raise DecodeError("half of the padding is missing", self._pads[0])
+
+    def _decode(self, text: Array, out: Array, is_ours: bool) -> int:
+        """Returns the index of the first character that is neither a symbol nor white space."""
+        device, phase = self._device, self._symbols % 4
+        # Guessing that all lines are alike saves a pass. A wrong guess costs one, and
+        # may write past the result, which a caller's `out` must be spared.
+        block_size, starts = _guess_blocks(text, block_size_for(device, len(text)), phase)
+        blocks, arguments = len(starts) - 1, (*device.input(text), len(text), block_size)
+        if not is_ours and len(out) != int(starts[-1]) * 3 // 4 - phase * 3 // 4:
+            device.run(self._kernels["count_symbols"], blocks, *arguments, outputs=[starts[1:]])
+            starts = starts.cumsum(dtype=np.uint32)
+
+        faults = webcl.alignedArray((blocks, 2), np.int32)
+        while True:
+            symbols = int(starts[-1])
+            outputs = room_in(out, symbols * 3 // 4 - phase * 3 // 4), faults
+            kernel, previous = self._kernels["decode"], self._last_symbol[0]
+            device.run(kernel, blocks, *arguments, starts, previous, outputs=outputs)
+            if not np.count_nonzero(faults):
+                self._symbols += symbols - phase
+                return len(text)
+            surplus, unread = faults.T
+            starts[1:] = starts[1:] + surplus.cumsum()
+            if unread.any():  # an error follows, so the bytes do not matter
+                block = int(unread.nonzero()[0][0])
+                self._symbols += int(starts[block + 1]) - phase
+                return min((block + 1) * block_size, len(text)) - int(unread[block])
+
+    def _take_padding(self, rest: Array, offset: int) -> None:
+        for piece in pieces(len(rest), 1 << 16):
+            text = rest[piece].tobytes()
+            while text := text.lstrip(_SPACES):
+                at = offset + piece.stop - len(text)
+                if text[0] != ord("="):
+                    problem = (
+                        "data after padding" if self._pads else f"unexpected byte {text[0]:#04x}"
+                    )
+                    raise DecodeError(problem, at)
+                if self._symbols % 4 == 1:
+                    self.finish()
+                if len(self._pads) == -self._symbols % 4:
+                    raise DecodeError("too much padding", at)
+                self._pads.append(at)
+                text = text[1:]
+
+
+def _guess_blocks(text: Array, least_size: int, phase: int) -> tuple[int, Array]:
+    """A block size, and the symbols before each block if later lines are all like the second."""
+    start = text[:_GLANCE].tobytes()
+    if lines := b"\n" in start and _FIRST_LINES.match(start):
+        first_width, head, period, width = (
+            len(lines[1]),
+            lines.start(2),
+            len(lines[2]),
+            len(lines[3]),
+        )
+    else:
+        first_width, head, period, width = 0, 0, 1, 1
+
+    def symbols_before(end: int) -> int:
+        whole_lines, column = divmod(end - head, period)
+        return phase + first_width + whole_lines * width + min(column, width)
+
+    lines_in_block = -(-max(least_size, head) // period)
+    size, symbols = lines_in_block * period, lines_in_block * width
+    first, blocks = symbols_before(size), -(-len(text) // size)
+    starts = np.arange(first - symbols, first + blocks * symbols, symbols).astype(np.uint32)
+    starts[0], starts[-1] = phase, symbols_before(len(text))
+    return size, starts
+
+
+def _stripped_length(text: Array, trailing: bytes) -> int:
+    end, step = len(text), 64
+    while end:
+        start = max(end - step, 0)
+        if kept := len(text[start:end].tobytes().rstrip(trailing)):
+            return start + kept
+        end, step = start, min(2 * step, 1 << 20)
+    return 0

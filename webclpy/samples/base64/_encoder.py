@@ -1,0 +1,57 @@
+"""Bytes to text."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from .._device import Array, Device, Queue, as_bytes, pieces
+from ._blocks import block_size_for, kernels_for, output_for, room_in
+
+
+class Encoder:
+    """Encodes bytes that come in parts, cut anywhere."""
+
+    def __init__(self, *, urlsafe: bool = False, wrap: int | None = 0, queue: Queue = None) -> None:
+        self._wrap = min(0 if wrap is None else operator.index(wrap), 2**62)
+        if self._wrap < 0:
+            raise ValueError(f"wrap must be 0 or a number of columns, not {wrap}")
+        self._device = Device(queue)
+        self._kernels = kernels_for(self._device, urlsafe)
+        self._symbols = 0
+        self._spare = b""  # bytes that do not make a group of three yet
+
+    def feed(self, data: Any, out: Any = None, *, is_last: bool = False) -> Array:
+        """The text that this part completes: a new array, or the start of `out`."""
+        source = as_bytes(data)
+        if self._spare:
+            source = np.concatenate([as_bytes(self._spare), source])
+        whole = len(source) if is_last else len(source) // 3 * 3
+        size = self._length_of(whole)
+        is_open = is_last and self._wrap and (self._symbols + (whole + 2) // 3 * 4) % self._wrap
+        text, source = output_for(out, size + bool(is_open), source)
+        rest = text = room_in(text, size + bool(is_open))
+
+        # Lines of one column make 8 bytes of 3.
+        for piece in pieces(whole, self._device.piece_bytes // 6 * 3):
+            rest = self._encode(source[piece], rest)
+        self._spare = source[whole:].tobytes()
+        if is_open:
+            text[-1] = ord("\n")
+        return text
+
+    def _encode(self, part: Array, out: Array) -> Array:
+        """Returns what is left of `out`."""
+        device, wrap, size = self._device, self._wrap, self._length_of(len(part))
+        block_size = block_size_for(device, len(part))
+        lines = (wrap, wrap - self._symbols % wrap) if wrap else ()
+        kernel = self._kernels["encode_lines" if wrap else "encode"]
+        arguments = *device.input(part), len(part), block_size, *lines
+        device.run(kernel, -(-len(part) // block_size), *arguments, outputs=[out[:size]])
+        self._symbols += (len(part) + 2) // 3 * 4
+        return out[size:]
+
+    def _length_of(self, count: int) -> int:
+        """That of the text for the next so many bytes, with the lines that it ends."""
+        symbols = (count + 2) // 3 * 4
+        return symbols + (self._wrap and (self._symbols % self._wrap + symbols) // self._wrap)
