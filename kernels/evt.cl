@@ -1,5 +1,5 @@
 /* Decodes an event stream in parallel blocks: summarize each, scan the summaries for each block's
- * starting state and place in the output, then emit. The format's own file comes before this one.
+ * starting state and place in the output, then emit. _survey.py lists the files before this one.
  *
  * Summaries are passed as uints, which spares the binding a build to measure the struct. */
 
@@ -22,13 +22,13 @@ INLINE Summary tally(Span span) {
         below_most = LESSER(below_most, words ^ most_high);
     }
     Summary summary = EMPTY_SUMMARY;
-    summary.events = sum_of(events);
-    summary.types = union_of(types);
+    summary.events = sum_of(convert_uint16(events));
+    summary.types = union_of(convert_uint16(types));
     for (size_t index = span.start; summary.types >> TRIGGER & 1 && index < span.end; index += 16)
         triggers += TYPE(words_at(span, index)) == (Words)TRIGGER ? (Words)1 : (Words)0;
-    summary.triggers = sum_of(triggers);
-    summary.least_high = PAYLOAD(least_of(above_least));
-    summary.most_high = PAYLOAD(~least_of(below_most));
+    summary.triggers = sum_of(convert_uint16(triggers));
+    summary.least_high = PAYLOAD(least_of(convert_uint16(above_least)));
+    summary.most_high = PAYLOAD(~least_of(convert_uint16(below_most)));
     return summary;
 }
 
@@ -128,11 +128,12 @@ KERNEL emit(global const uchar *bytes, uint skip, uint word_count, uint block_wo
         x, y, p, camera, t, triggers,
         offset + before.events - states[first].events, offset + after.events - states[first].events,
         before.triggers - states[first].triggers, after.triggers - states[first].triggers,
-        ((long)before.rollovers << CLOCK_BITS) - origin, before.high != NONE,
+        ((long)before.rollovers << CLOCK_BITS) - origin, before.high,
     };
-    bool clock_is_plain = out.is_on && after.rollovers == before.rollovers;
-    uint watched = after.types & (WATCHED_TYPES | !clock_is_plain << TIME_HIGH);
+    bool clock_is_plain = before.high != NONE && after.rollovers == before.rollovers;
+    uint watched = after.types & (1 << TRIGGER | !clock_is_plain << TIME_HIGH);
     Span span = block_span(bytes + skip, word_count, block_words, block);
-    if (ON_CPU && !watched) decode(span, before, 0, &out); /* compiles to a loop with no branch */
-    else decode(span, before, watched, &out);
+    /* The second compiles to a loop without the work that vectors need. */
+    if (!ON_CPU || after.types & VECTOR_TYPES) emit_span(span, before, VECTOR_TYPES, watched, &out);
+    else emit_span(span, before, false, watched, &out);
 }

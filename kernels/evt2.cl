@@ -2,56 +2,26 @@
  * Types 0 and 1 are events of that polarity, and time's high part is the only state. */
 
 #define HAS_MASK (WORD_BYTES == 8)
-#define MASK_AT (4 - TYPED_AT)
+enum { VECTOR_TYPES = HAS_MASK ? 3 : 0 };
 
-INLINE Words events_in(Span span, size_t index) {
-    Words events = HAS_MASK ? count_bits(parts_at(span, index, MASK_AT)) : (Words)1;
-    return TYPE(words_at(span, index)) <= 1 ? events : (Words)0;
+INLINE uint16 masks_at(Span span, size_t index) {
+    uint16 masks = HAS_MASK ? parts_at(span, index, 4 - TYPED_AT) : (uint16)1;
+    return TYPE(words_at(span, index)) <= 1 ? masks : (uint16)0;
 }
+
+INLINE Words events_in(Span span, size_t index) { return HAS_MASK ? count_bits(masks_at(span, index)) : masks_at(span, index); }
 
 INLINE void summarize_state(Span span, Summary *summary) {}
 
-/* For one word or sixteen, as ulongs. The record is all but x. */
-#define X_OF(word) ((word) >> 11 & COORDINATE)
-#define RECORD_OF(word, high) \
-    (((high) << HIGH_SHIFT | (word) >> 22 & 63) << CLOCK_AT | ((word) & COORDINATE) << ROW_AT | (TYPE(word) & 1) << FLAG_SHIFT)
+/* A place is the word itself, with the time's low part, and a time is a TIME_HIGH's payload. */
+enum { Y_AT = 0, X_AT = 11, POLARITY_AT = 28 };
+#define CAMERA_OF(place) ((place) & 0)
+#define CLOCK_OF(place, time, T) (CONVERT(T, PAYLOAD(time)) << HIGH_SHIFT | CONVERT(T, (place) >> 22 & 63))
+#define TRIGGER_ID(word) ((word) >> 8 & 31)
 
-enum { WATCHED_TYPES = 1 << TRIGGER };
+INLINE Carry carry_of(Summary state) { return (Carry){(uint16)0, (uint16)or_zero(state.high), (uint16)0}; }
 
-/* Decodes a span. Only the `watched` types of word take a branch. */
-INLINE void decode(Span span, Summary state, uint watched, Output *out) {
-    Record tile[TILE_ROOM] __attribute__((aligned(128)));
-    ulong high = or_zero(state.high);
-
-    for (size_t index = span.start; index < span.end;) {
-        size_t count = 0, tile_end = min((uint)index + TILE_WORDS, span.end);
-        while (index < tile_end) {
-            size_t end = min(index + 16, tile_end);
-#if ON_CPU
-            /* In a busy scene, sixteen words are mostly sixteen events. */
-            if (!HAS_MASK && end == index + 16 && !has_any(span, index, 0xFFFC)) {
-                ulong16 words = convert_ulong16(words_at(span, index));
-                ((private UNALIGNED(ulong16) *)(tile + count))->value = RECORD_OF(words, high) | X_OF(words);
-                count += 16, index += 16;
-                continue;
-            }
-#endif
-            for (; index < end; index++) {
-                ulong word = word_at(span, index), type = TYPE(word);
-                if (UNLIKELY(watched >> type & 1)) {
-                    if (type == TRIGGER) write_trigger(out, count, CLOCK_OF(RECORD_OF(word, high)), word >> 8 & 31, word & 1);
-                    else count = on_time_high(out, tile, count, high, PAYLOAD(word));
-                }
-                high = type == TIME_HIGH ? PAYLOAD(word) : high;
-                if (HAS_MASK) {
-                    uint mask = type <= 1 ? part_at(span, index, MASK_AT) : 0;
-                    count = add_vector(tile, count, RECORD_OF(word, high), X_OF(word), mask, 1);
-                } else {
-                    tile[count] = RECORD_OF(word, high) | X_OF(word);
-                    count += type <= 1;
-                }
-            }
-        }
-        flush(out, tile, count);
-    }
+INLINE Lanes decode(Span span, size_t index, bool has_vectors, Carry *carry) {
+    uint16 words = words_at(span, index);
+    return (Lanes){masks_at(span, index), words, latest(words, as_uint16(TYPE(words) == TIME_HIGH), &carry->times)};
 }

@@ -1,16 +1,16 @@
 /* The rules of EVT 3.0: 16-bit words, with the type in the top four bits. */
 
 enum { ADDR_Y = 0, ADDR_X = 2, VECT_BASE_X = 3, VECT_12 = 4, VECT_8 = 5, TIME_LOW = 6 };
-enum { VECTOR_TYPES = 1 << VECT_BASE_X | 1 << VECT_12 | 1 << VECT_8, WATCHED_TYPES = VECTOR_TYPES | 1 << TRIGGER };
+enum { VECTOR_TYPES = 1 << VECT_BASE_X | 1 << VECT_12 | 1 << VECT_8 };
 
-/* These work on one word or on sixteen, given their type T. */
-#define IF_VECTOR(word, T, twelve, eight) (TYPE(word) == (T)VECT_12 ? (T)(twelve) : TYPE(word) == (T)VECT_8 ? (T)(eight) : (T)0)
-#define VECTOR_WIDTH(word, T) IF_VECTOR(word, T, 12, 8)
-#define VECTOR_MASK(word, T) ((word) & IF_VECTOR(word, T, 0xFFF, 0xFF))
+/* These take sixteen types, in a vector T. */
+#define IF_VECTOR(types, T, twelve, eight) ((types) == (T)VECT_12 ? (T)(twelve) : (types) == (T)VECT_8 ? (T)(eight) : (T)0)
+#define WIDTH(types, T) IF_VECTOR(types, T, 12, 8)
+#define MASK_BITS(types, T) IF_VECTOR(types, T, 0xFFF, 0xFF)
 
 INLINE Words events_in(Span span, size_t index) {
     Words words = words_at(span, index);
-    return count_bits(TYPE(words) == (Words)ADDR_X ? (Words)1 : VECTOR_MASK(words, Words));
+    return count_bits(TYPE(words) == (Words)ADDR_X ? (Words)1 : words & MASK_BITS(TYPE(words), Words));
 }
 
 /* Fills in the state that the span leaves, time's high part aside. */
@@ -27,61 +27,46 @@ INLINE void summarize_state(Span span, Summary *summary) {
     uint base = find_last(span, 1 << VECT_BASE_X);
     if (base != NONE) summary->base = PAYLOAD(word_at(span, span.start = base));
     Words advance = 0;
-    for (uint index = span.start; index < span.end; index += 16) advance += VECTOR_WIDTH(words_at(span, index), Words);
-    summary->advance = sum_of(advance);
+    for (uint index = span.start; index < span.end; index += 16) advance += WIDTH(TYPE(words_at(span, index)), Words);
+    summary->advance = sum_of(convert_uint16(advance));
 }
 
-/* A record is the last word of each of four types, so most words just replace theirs. Tables say
- * what a word keeps (TIME_HIGH clears TIME_LOW), where it goes, and whether it is an event. */
-#define SLOT(at) (0xFFFFUL << (at))
-#define BY_TYPE(y, x, low, high, _) {y, _, x, _, _, _, low, _, high, _, _, _, _, _, _, _}
-constant ulong KEEPS[] = BY_TYPE(~SLOT(ROW_AT), ~SLOT(0), ~SLOT(LOW_AT), ~(SLOT(HIGH_AT) | SLOT(LOW_AT)), ~0UL);
-constant ulong FACTORS[] = BY_TYPE(1UL << ROW_AT, 1, 1UL << LOW_AT, 1UL << HIGH_AT, 0);
-constant ulong EMITS[] = BY_TYPE(0, 1, 0, 0, 0);
+/* A place is the payloads of an ADDR_X and an ADDR_Y, and a time those of a TIME_LOW and a TIME_HIGH. */
+enum { X_AT = 0, POLARITY_AT = 11, Y_AT = 16 };
+#define CAMERA_OF(place) ((place) >> 27 & 1)
+#define CLOCK_OF(place, time, T) CONVERT(T, (time) >> 4 & 0xFFF000 | (time) & 0xFFF)
+#define TRIGGER_ID(word) ((word) >> 8 & 15)
 
-INLINE Record updated(Record record, size_t word) { return record & KEEPS[TYPE(word)] | word * FACTORS[TYPE(word)]; }
+INLINE Carry carry_of(Summary state) {
+    uint place = or_zero(state.row) << 16 | or_zero(state.base), time = or_zero(state.high) << 16 | or_zero(state.low);
+    return (Carry){(uint16)place, (uint16)time, (uint16)state.advance};
+}
 
-/* Decodes a span. Only the `watched` types of word take a branch. */
-INLINE void decode(Span span, Summary state, uint watched, Output *out) {
-    Record tile[TILE_ROOM] __attribute__((aligned(128)));
-    Record record = (ulong)or_zero(state.high) << HIGH_AT | (ulong)or_zero(state.low) << LOW_AT | or_zero(state.row) << ROW_AT;
-    uint base = or_zero(state.base), x = base + state.advance;
+#define LOWER ((uint16)0xFFFF)
+#define UPPER (~LOWER)
+INLINE uint16 widths_of(uint16 types) { return WIDTH(types, uint16); }
+INLINE uint16 mask_bits_of(uint16 types) { return MASK_BITS(types, uint16); }
+INLINE uint16 place_set_by(uint16 types) { return types == ADDR_Y ? UPPER : types == VECT_BASE_X ? LOWER : (uint16)0; }
+/* TIME_HIGH clears TIME_LOW. */
+INLINE uint16 time_set_by(uint16 types) { return types == TIME_HIGH ? UPPER | LOWER : types == TIME_LOW ? LOWER : (uint16)0; }
 
-    for (size_t index = span.start; index < span.end;) {
-        size_t count = 0, end = min((uint)index + TILE_WORDS, span.end);
-        for (int line = 0; line < TILE_WORDS * WORD_BYTES; line += 64) PREFETCH(span.bytes + index * WORD_BYTES + 2048 + line);
-        while (true) {
-#pragma unroll 8
-            for (; index < end; index++) {
-                size_t word = word_at(span, index);
-                if (UNLIKELY(watched >> TYPE(word) & 1)) break;
-                tile[count] = record = updated(record, word);
-                count += EMITS[TYPE(word)];
-            }
-            if (index == end) break;
+INLINE Lanes decode(Span span, size_t index, bool has_vectors, Carry *carry) {
+    uint16 words = convert_uint16(words_at(span, index)), types = TYPE(words);
 
-            uint word = word_at(span, index++), mask = 0, width = 0;
-            if (TYPE(word) == VECT_BASE_X) {
-                x = base = word;
-                /* Cameras go on with VECT_12, VECT_12, VECT_8, which is quicker as one vector. */
-                ulong four = index + 3 <= end ? LOAD(ulong, span.bytes + (index - 1) * WORD_BYTES) : 0;
-                if ((four & 0xF000F000F0000000) == 0x5000400040000000) {
-                    mask = four >> 16 & 0xFFF | four >> 20 & 0xFFF000 | four >> 24 & 0xFF000000;
-                    width = 32;
-                    index += 3;
-                }
-            } else if (TYPE(word) == TRIGGER) {
-                write_trigger(out, count, CLOCK_OF(record), word >> 8 & 15, word & 1);
-            } else if (TYPE(word) == TIME_HIGH) {
-                count = on_time_high(out, tile, count, PAYLOAD(record >> HIGH_AT), PAYLOAD(word));
-                record = updated(record, word);
-            } else {
-                mask = VECTOR_MASK(word, uint);
-                width = VECTOR_WIDTH(word, uint);
-            }
-            count = add_vector(tile, count, record & KEEPS[ADDR_X] | base & 1 << FLAG_SHIFT, x, mask, 3);
-            x += width;
-        }
-        flush(out, tile, count);
+    /* A base is kept less the width of all vectors before it, so that adding those before a word gives its x. */
+    uint16 advance = 0;
+    if (has_vectors) {
+        uint16 widths = LOOK_UP(widths_of, types), totals = widths;
+        SCAN_LANES(totals, add_earlier);
+        totals += carry->advance;
+        advance = totals - widths;
+        carry->advance = totals.sffffffffffffffff;
     }
+    uint16 places = latest(words << 16 | MOVED(words, -advance), LOOK_UP(place_set_by, types), &carry->places);
+    uint16 times = latest(types == TIME_HIGH ? words << 16 : words, LOOK_UP(time_set_by, types), &carry->times);
+
+    int16 is_single = types == ADDR_X;
+    uint16 masks = is_single ? (uint16)1 : has_vectors ? words & LOOK_UP(mask_bits_of, types) : (uint16)0;
+    uint16 single_places = places & UPPER | words;
+    return (Lanes){masks, !has_vectors ? single_places : is_single ? single_places : MOVED(places, advance), times};
 }

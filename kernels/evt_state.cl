@@ -1,7 +1,7 @@
-/* What the event formats share: the decoder's state, and where decoded events go. */
+/* What the event formats share: the decoder's state between blocks, and between vectors of words. */
 
 /* What a run of words does to the decoder; NONE where it does not set a field. The summary of
- * all words before a block is that block's starting state. Mirrored by SUMMARY in _survey.py. */
+ * all words before a block is that block's starting state. Mirrored in _survey.py. */
 typedef struct {
     uint events, triggers;             /* after the run's first TIME_HIGH */
     uint early_events, early_triggers; /* before it: these count only if an earlier run had one */
@@ -13,79 +13,42 @@ typedef struct {
     uint unused[2];
 } Summary;
 
-/* An event in flight: x and polarity, y and camera, and the clock since its last rollover. */
-typedef ulong Record;
-enum { ROW_AT = 16, COORDINATE = 0x7FF, FLAG_SHIFT = 11 };
-#if WORD_BYTES == 2
-enum { LOW_AT = 32, HIGH_AT = 48 };
-#define CLOCK_OF(records) ((records) >> (HIGH_AT - HIGH_SHIFT) & 0xFFF000 | (records) >> LOW_AT & 0xFFF)
-#else
-enum { CLOCK_AT = 28 };
-#define CLOCK_OF(records) ((records) >> CLOCK_AT)
-#endif
-
-/* Each word leaves a record in a small tile, without a branch, and only those that are events
- * advance `count`. The tile then goes out to the columns with vector stores. */
-#define TILE_WORDS (ON_CPU ? 256 : 4)
-#define TILE_ROOM (TILE_WORDS * MOST_EVENTS_PER_WORD + 16)
-
+/* Sixteen words, decoded. Each has an event for every bit of its mask: at its place, moved along x
+ * by the bit's position, and at its time. The format says what the bits of places and times mean. */
 typedef struct {
-    global ushort *x, *y;
-    global uchar *p, *camera;
-    global long *t;
-    global long2 *triggers; /* t, and then the next event's row, the id and the value in one number */
-    uint at, end, trigger_at, trigger_end;
-    long epoch;  /* the time of the last rollover */
-    bool is_on;  /* nothing comes out before the first TIME_HIGH */
-} Output;
+    uint16 masks, places, times;
+} Lanes;
 
-#define WRITE_EVENTS(out, index, records, width) do { \
-    PASTE(uint, width) bits = CONVERT(PASTE(uint, width), records); \
-    STORE(PASTE(ushort, width), out->x + (index), CONVERT(PASTE(ushort, width), bits & COORDINATE)); \
-    STORE(PASTE(uchar, width), out->p + (index), CONVERT(PASTE(uchar, width), bits >> FLAG_SHIFT & 1)); \
-    bits >>= ROW_AT; \
-    STORE(PASTE(ushort, width), out->y + (index), CONVERT(PASTE(ushort, width), bits & COORDINATE)); \
-    STORE(PASTE(uchar, width), out->camera + (index), CONVERT(PASTE(uchar, width), bits >> FLAG_SHIFT & 1)); \
-    STORE(PASTE(long, width), out->t + (index), CONVERT(PASTE(long, width), CLOCK_OF(records)) + out->epoch); \
-} while (0)
+/* What the words so far leave to the next sixteen, the same in every lane. */
+typedef struct {
+    uint16 places, times, advance;
+} Carry;
 
-INLINE void flush(Output *out, const Record *tile, uint count) {
-    if (!out->is_on) return;
-    count = min(count, out->end - out->at); /* even if the words have changed since they were counted */
-    uint done = 0;
+enum { COORDINATE = 0x7FF };
+
+/* For one place or sixteen, whose x starts at the bit X_AT. It wraps. */
+#define MOVED(place, by) ((place) & ~(COORDINATE << X_AT) | (place) + ((by) << X_AT) & COORDINATE << X_AT)
+
+/* A lane has one field or two, each as wide as a Word. */
 #if ON_CPU
-    /* A store may run past `count`, but not past this block's range. */
-    for (; done < count && out->at + done + 16 <= out->end; done += 16) {
-        ulong16 records = *(const ulong16 *)(tile + done);
-        WRITE_EVENTS(out, out->at + done, records, 16);
-    }
+typedef Word Fields __attribute__((ext_vector_type(64 / sizeof(Word))));
+INLINE uint16 greater_fields(uint16 a, uint16 b, uint distance) {
+    return __builtin_astype(GREATER(__builtin_astype(a, Fields), __builtin_astype(b, Fields)), uint16);
+}
+#else
+INLINE uint16 greater_fields(uint16 a, uint16 b, uint distance) {
+    if (sizeof(Word) == 4) return max(a, b);
+    return max(a & 0xFFFF, b & 0xFFFF) | max(a & 0xFFFF0000, b & 0xFFFF0000);
+}
 #endif
-    for (; done < count; done++) WRITE_EVENTS(out, out->at + done, tile[done], );
-    out->at += count;
-}
 
-INLINE void write_trigger(Output *out, uint count, ulong clock, uint id, uint value) {
-    if (out->is_on && out->trigger_at < out->trigger_end)
-        out->triggers[out->trigger_at++] = (long2)(out->epoch + clock, (long)(out->at + count) << 8 | id << 1 | value);
-}
-
-/* Adds an event for each bit of `mask`, at x + its position. The first `steps` need no branch. */
-INLINE uint add_vector(Record *tile, uint count, Record others, uint x, uint mask, int steps) {
-    do {
-        for (int step = 0; step < steps; step++) {
-            tile[count] = others | ((x + 31 - clz(mask & -mask)) & COORDINATE);
-            count += mask != 0;
-            mask &= mask - 1;
-        }
-    } while (mask);
-    return count;
-}
-
-/* Starts the output, or a new epoch, if this TIME_HIGH does. Returns the tile's new count. */
-INLINE uint on_time_high(Output *out, const Record *tile, uint count, uint old_high, uint new_high) {
-    if (out->is_on && !is_rollover(old_high, new_high)) return count;
-    flush(out, tile, count);
-    if (out->is_on) out->epoch += 1L << CLOCK_BITS;
-    out->is_on = true;
-    return 0;
+/* For each field, the payload of the latest lane that sets it, with rubbish in the type's bits.
+ * Once the lane's number stands in for the type, the latest is the greatest. */
+INLINE uint16 latest(uint16 payloads, uint16 is_set, uint16 *carried) {
+    uint each_field = sizeof(Word) == 2 ? 0x10001 : 1, payload_bits = PAYLOAD(~0) * each_field;
+    uint16 fields = (payloads & payload_bits | (LANE_NUMBERS << TYPE_SHIFT) * each_field) & is_set;
+    SCAN_LANES(fields, greater_fields);
+    fields = greater_fields(fields, *carried & ~is_set.s0000000000000000 & payload_bits, 16);
+    *carried = fields.sffffffffffffffff;
+    return fields;
 }

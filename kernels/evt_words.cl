@@ -37,18 +37,6 @@ INLINE Words parts_at(Span span, size_t index, uint offset) {
 INLINE uint word_at(Span span, size_t index) { return part_at(span, index, TYPED_AT); }
 INLINE Words words_at(Span span, size_t index) { return parts_at(span, index, TYPED_AT); }
 
-#define FOLD_LANES(name, combine) \
-    INLINE uint name(Words lanes) { \
-        uint8 eight = combine(convert_uint8(lanes.lo), convert_uint8(lanes.hi)); \
-        uint4 four = combine(eight.lo, eight.hi); \
-        return combine(combine(four.x, four.y), combine(four.z, four.w)); \
-    }
-#define ADD(a, b) ((a) + (b))
-#define OR(a, b) ((a) | (b))
-FOLD_LANES(sum_of, ADD)
-FOLD_LANES(least_of, min)
-FOLD_LANES(union_of, OR)
-
 /* PoCL's popcount takes the lanes one by one. */
 INLINE Words count_bits(Words bits) {
     bits -= bits >> 1 & (Word)0x55555555;

@@ -25,7 +25,13 @@ class _Columns:
 
     @classmethod
     def allocate(cls: type[T], count: int) -> T:
-        return cls(**{name: webcl.alignedArray(count, dtype) for name, dtype in cls.DTYPES.items()})
+        """Only `camera` is zeroed, as kernels/evt_emit.cl expects."""
+        return cls(
+            **{
+                name: webcl.alignedArray(count, dtype, zeroed=name == "camera")
+                for name, dtype in cls.DTYPES.items()
+            }
+        )
 
     def columns(self) -> dict[str, Array]:
         """The arrays by name, not copied: `pandas.DataFrame(events.columns(), copy=False)`."""

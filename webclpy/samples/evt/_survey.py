@@ -34,7 +34,7 @@ def block_words_for(device: Device, words: int) -> int:
 
 
 def _kernels(device: Device, layout: Format) -> Kernels:
-    sources = "evt_words.cl", "evt_state.cl", layout.source, "evt.cl"
+    sources = "lanes.cl", "evt_words.cl", "evt_state.cl", layout.source, "evt_emit.cl", "evt.cl"
     return device.kernels(*sources, macros=_macros(layout, device.group_size))
 
 
