@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import scaled
 
 from webclpy.samples import evt
-from webclpy.samples.evt import _chunks, _frames, _survey
+from webclpy.samples.evt import _chunks, _frames, _survey, _windows
 
 HEADERS = {
     "evt3": b"% evt 3.0\n",
@@ -41,7 +41,7 @@ def small_steps(monkeypatch, pretend):
     monkeypatch.setattr(_survey, "block_words_for", lambda device, words: 50)
     monkeypatch.setattr(_chunks, "_TAPE_EVENTS", 100)
     monkeypatch.setattr(_chunks, "_SLACK_EVENTS", 10)
-    monkeypatch.setattr(_chunks, "_WINDOWS_AT_ONCE", 3)
+    monkeypatch.setattr(_windows, "_WINDOWS_AT_ONCE", 3)
     monkeypatch.setattr(_frames, "_RUN_EVENTS", 1600)
     monkeypatch.setattr(_frames, "_GPU_PARTS", 70)
 
@@ -151,6 +151,19 @@ def test_frames_count_each_windows_events(length, every_shape, small_steps, pret
             if x < width and y < height:
                 expected[p, y, x] += 1
         assert np.array_equal(frame, expected)
+
+
+@pytest.mark.parametrize("hold", [lambda f: f, lambda f: f[1, 2:].T, memoryview])
+def test_only_frames_that_were_dropped_lend_their_memory(hold, monkeypatch):
+    monkeypatch.setattr(_frames, "_BATCH_BYTES", 1)
+    words = np.array([[0x8000 + index, 0x0003, 0x2800 + index] for index in range(20)], "<u2")
+    kept = {}
+    for index, frame in enumerate(evt.frames(io.BytesIO(words), 4096, size=(20, 4), format="evt3")):
+        assert np.argwhere(frame).tolist() == [[1, 3, index]]
+        frame[...] = index + 1
+        if index % 3 == 0:
+            kept[index] = hold(frame)
+    assert all((np.asarray(held) == index + 1).all() for index, held in kept.items())
 
 
 def test_frames_need_a_size():

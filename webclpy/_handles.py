@@ -59,6 +59,7 @@ class MemoryHandle(Handle):
 
     _release = lib.clReleaseMemObject
     _is_heir = False
+    patience = 0.0  # how long a deferred release may wait, so that the memory is free for the next
     storage: Array | None = None  # the host bytes that a buffer lives in, if it does
     in_use: Any = None  # an `int *` that the driver clears when it lets go of them
 
@@ -77,7 +78,7 @@ class MemoryHandle(Handle):
             vars(heir).update(vars(self), _is_heir=True)
             for reference in list(context.queues):
                 if queue := reference():
-                    queue.hold_until_idle(heir)
+                    queue.hold_until_idle(heir, self.patience)
             return
         MemoryHandle._release(self)
         if self.in_use and not is_finalizing():
@@ -91,11 +92,13 @@ class _Queue:
         self.handle, self.context = handle, context
         context.queues.add(weakref.ref(self, context.queues.discard))
 
-    def hold_until_idle(self, held: object) -> None:
+    def hold_until_idle(self, held: object, patience: float = 0) -> None:
         marker = lib.clEnqueueMarkerWithWaitList(self.handle, _orders.AWAITED)
         if marker > 0:
-            _backlog.Line().hold(EventHandle(marker), held)
+            event = EventHandle(marker)
             lib.clFlush(self.handle)  # in case the first flush failed
+            if not patience or lib.poll_event(event, patience):
+                _backlog.Line().hold(event, held)
         elif marker < 0:
             lib.clFinish(self.handle)
 

@@ -10,13 +10,15 @@ if TYPE_CHECKING:
 
 
 class Quirks(NamedTuple):
-    # Whether a buffer made on a host array can be trusted to live there.
+    # Whether kernels can work in a host array.
     shares_host_memory: bool
     # Whether the host may poll for a command's end. On a CPU that takes a core from the
     # driver's threads, and Intel's runtime puts a blocked thread to work.
     suits_polling: bool
     # Kernels write straight into an array at a multiple of this, with no mapping. 0 is never.
     direct_alignment: int = 0
+    # Whether mapping a buffer that was made on a host array brings that array up to date.
+    maps_in_place: bool = True
     # Rectangular and image copies must name a sub-buffer's parent.
     mistakes_sub_buffers: bool = False
     # A buffer must not be released while queued kernels may use it.
@@ -37,10 +39,8 @@ def quirks_of(device: "WebCLDevice") -> Quirks:
         )
     if driver.startswith("Intel") and is_cpu:  # it copies an array that is less aligned
         return usual._replace(direct_alignment=device.getInfo(cl.DEVICE_MEM_BASE_ADDR_ALIGN) // 8)
-    if driver == "rusticl":  # it maps a host array's buffer elsewhere, and frees one in use
-        return usual._replace(
-            shares_host_memory=False, mistakes_sub_buffers=True, defers_releases=True
-        )
+    if driver == "rusticl":  # it frees a buffer that kernels are using
+        return usual._replace(maps_in_place=False, mistakes_sub_buffers=True, defers_releases=True)
     if driver.startswith("NVIDIA"):  # its release waits for the kernels, past Ctrl-C
         return usual._replace(defers_releases=True)
     return usual

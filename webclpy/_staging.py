@@ -12,6 +12,7 @@ from ._handles import MemoryHandle
 from ._host import Array
 from ._native import ffi, lib
 from ._parameters import BufferParameter, Parameter, handle_record
+from ._waiting import PATIENCE_SECONDS
 from .buffer import WebCLBuffer, check_size
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Stage:
             self.host = ffi.from_buffer(self._copy)
         placement = (cl.MEM_USE_HOST_PTR, size, self.host) if in_place else (0, size, ffi.NULL)
         handle = MemoryHandle.create(lib.clCreateBuffer, queue._live().parent, *placement)
+        handle.patience = PATIENCE_SECONDS
         self.transfer = handle, 0, size, self.host
         return handle_record(handle)
 

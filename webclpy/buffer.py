@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _backlog, _host
+from . import _backlog, _host, _waiting
 from . import constants as cl
 from ._handles import Handle, MemoryHandle
 from ._host import HostData
@@ -119,6 +119,7 @@ def _allocate(
     """Memory of the driver's, holding `source` or zeros."""
     if size > _SMALL:
         handle = MemoryHandle.create(lib.clCreateBuffer, parent, flags, size, ffi.NULL)
+        handle.patience = _waiting.PATIENCE_SECONDS
         if source is None:
             context._perform(
                 lib.clEnqueueFillBuffer, handle, _ZEROS, min(size & -size, 16), 0, size

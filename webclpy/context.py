@@ -46,7 +46,7 @@ class WebCLContext(Resource[ContextHandle]):
         quirks = devices[0]._quirks
         self._patience = _waiting.PATIENCE_SECONDS if quirks.suits_polling else 0
         kinds = set(self._each(cl.DEVICE_TYPE))
-        self._on_cpu = kinds == {cl.DEVICE_TYPE_CPU} and quirks.shares_host_memory
+        self._on_cpu = kinds == {cl.DEVICE_TYPE_CPU} and quirks.maps_in_place
 
         properties = [cl.CONTEXT_PLATFORM, self._platform.handle, 0]
         handles = [device.handle for device in devices]

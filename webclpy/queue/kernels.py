@@ -157,7 +157,7 @@ class KernelCommands(QueueBase):
         commands = [(lib.clEnqueueWriteBuffer, stage.transfer) for stage in stages if not in_place]
         commands.append((launcher.launch, (None, grid, tuple(records))))
         for handle, _, size, host in (stage.transfer for stage in stages if stage.is_written):
-            if not in_place:
+            if not (in_place and quirks.maps_in_place):
                 commands.append((lib.clEnqueueReadBuffer, (handle, 0, size, host)))
             elif quirks.direct_alignment != 1:  # a mapping brings the array up to date
                 commands.append((lib.clEnqueueMapBuffer, (handle, cl.MAP_READ, 0, size)))

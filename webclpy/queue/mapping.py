@@ -49,7 +49,7 @@ class MappingCommands(BufferCommands):
             _host.alignedArray(size, "u1") if storage is None else storage[offset : offset + size]
         )
         host = ffi.from_buffer(view)
-        in_place = storage is not None and self._device._quirks.shares_host_memory
+        in_place = storage is not None and self._device._quirks.maps_in_place
         if in_place:  # OpenCL promises that the pointer it returns is the one into the storage
             mapping = handle, mapFlags, offset, size
             self._submit(lib.clEnqueueMapBuffer, mapping, eventWaitList, event, blocking)

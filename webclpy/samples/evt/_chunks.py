@@ -13,7 +13,6 @@ from ._windows import Windows
 # Chunks are views of columns of about this many events, so that few are ever copied.
 _TAPE_EVENTS = 1 << 20
 _SLACK_EVENTS = 1 << 15  # decoding stops at a block's end, somewhat past a chunk's
-_WINDOWS_AT_ONCE = 4096
 
 
 class Tape:
@@ -87,7 +86,7 @@ def by_time(surveys: Iterable[Survey], device: Device, microseconds: int) -> Ite
         for fresh in tape.extend(survey):
             base = fresh - fresh % ALIGNMENT
             t = tape.events.t[base : tape.end]
-            for cuts, times in windows.close(t, fresh - base, len(t), _WINDOWS_AT_ONCE):
+            for cuts, times in windows.close(t, fresh - base, len(t)):
                 for row, time in zip(cuts.tolist(), times.tolist(), strict=True):
                     yield tape.cut(base + row, time)
     yield from tape.rest()

@@ -1,7 +1,7 @@
 """Counts a stream's events into images, without bringing the events to the host."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,56 +12,84 @@ from ._events import Events
 from ._survey import Survey
 from ._windows import Windows
 
-_RUN_EVENTS = 1 << 21
-_BATCH_BYTES = 24 << 20
-_BAND_BYTES = 1 << 21
+_RUN_EVENTS = 1 << 20
+_BATCH_BYTES = 10 << 20  # enough to spread a launch's cost, and still to stay in a CPU's cache
 _GPU_PARTS = 1 << 14
 
 
 def count_frames(
     surveys: Iterable[Survey], device: Device, microseconds: int, width: int, height: int
 ) -> Iterator[Array]:
-    windows = Windows(device, microseconds)
-    shape = 2, height, width
-    batch = max(min(_BATCH_BYTES, device.piece_bytes) // (8 * width * height), 1)
-    capacity = min(_RUN_EVENTS, device.largest_buffer // 8)
-    columns = [device.scratch(capacity, dtype) for dtype in Events.DTYPES.values()]
-    x, y, p, _, t = columns
-    open_frame: Any = None  # the counts so far of the window that is not over yet
+    counter, windows = _Counter(device, width, height), Windows(device, microseconds)
+    for survey in surveys:
+        for first, last in survey.runs(counter.capacity):
+            survey.emit(first, last, list(counter.columns.values()))
+            row, end = 0, int(survey.events[last] - survey.events[first])
+            for cuts, _ in windows.close(counter.columns["t"], 0, end):
+                yield from counter.close(np.concatenate([[row], cuts]).astype(np.uint32))
+                row = int(cuts[-1])
+            if row < end:
+                counter.add(np.array([row, end], np.uint32))
+    if counter.open_frame is not None:
+        yield counter.open_frame
 
-    def accumulate(cuts: Array) -> Array:
-        count = len(cuts) - 1
-        frames = webcl.alignedArray((count, *shape), np.int32, zeroed=not device.on_cpu)
-        parts = (
-            max(-(-device.cores // count), frames[0].nbytes // _BAND_BYTES)
-            if device.on_cpu
-            else _GPU_PARTS
-        )
-        carried = np.empty(0, np.int32) if open_frame is None else open_frame
-        arguments = (
-            x,
-            y,
-            p,
-            cuts.astype(np.uint32),
-            count,
-            parts,
-            width,
-            height,
-            carried.size > 0,
-            carried,
-        )
-        device.run(windows.kernels["accumulate"], count * parts, *arguments, outputs=[frames])
+
+class _Counter:
+    """Counts the rows of its columns from one edge to the next."""
+
+    def __init__(self, device: Device, width: int, height: int) -> None:
+        self.capacity = min(_RUN_EVENTS, device.largest_buffer // 8)
+        self.columns = {
+            name: device.scratch(self.capacity, dtype) for name, dtype in Events.DTYPES.items()
+        }
+        self.open_frame: Array | None = None  # of the window that is not over yet
+
+        self._device, self._shape = device, (2, height, width)
+        self._kernel = device.kernels("lanes.cl", "evt_windows.cl")["accumulate"]
+        self._batch = max(min(_BATCH_BYTES, device.piece_bytes) // (8 * width * height), 1)
+        self._lent: list[tuple[Array, weakref.ref[Array]]] = []
+
+    def add(self, edges: Array) -> None:
+        """Counts more of the open window."""
+        if self.open_frame is None:
+            [self.open_frame] = self._new_frames(edges)
+        else:
+            self._accumulate(edges, False, self.open_frame)
+
+    def close(self, edges: Array) -> Iterator[Array]:
+        """The frames of the windows between these edges, the first of which may be open."""
+        if self.open_frame is not None:
+            self.add(edges[:2])
+            yield self.open_frame
+            self.open_frame, edges = None, edges[1:]
+        for start in range(0, len(edges) - 1, self._batch):
+            yield from self._new_frames(edges[start : start + self._batch + 1])
+
+    def _new_frames(self, edges: Array) -> Array:
+        frames = self._memory_for(len(edges) - 1)
+        if not self._device.on_cpu and self._device.shares_memory:
+            frames[...] = 0
+        self._accumulate(edges, True, outputs=[frames])
         return frames
 
-    for survey in surveys:
-        for first, last in survey.runs(capacity):
-            survey.emit(first, last, columns)
-            row, end = 0, int(survey.events[last] - survey.events[first])
-            for cuts, _ in windows.close(t, 0, end, batch):
-                frames = accumulate(np.insert(cuts, 0, row))
-                row, open_frame = int(cuts[-1]), None
-                yield from frames
-            if row < end:
-                open_frame = accumulate(np.array([row, end]))[0]
-    if open_frame is not None:
-        yield open_frame
+    def _memory_for(self, count: int) -> Array:
+        """That of recent frames which nothing refers to any more, or else new pages."""
+        for index, (memory, user) in enumerate(self._lent):
+            if len(memory) == count and user() is None:
+                del self._lent[index]
+                break
+        else:
+            memory = webcl.alignedArray((count, *self._shape), np.int32)
+        # With the memoryview between them, views keep this array alive and not just its memory.
+        frames = np.asarray(memory.data)
+        self._lent = [(memory, weakref.ref(frames)), *self._lent[:3]]
+        return frames
+
+    def _accumulate(
+        self, edges: Array, is_new: bool, *frames: Array, outputs: Sequence[Array] = ()
+    ) -> None:
+        device, count = self._device, len(edges) - 1
+        parts = -(-device.cores // count) if device.on_cpu else _GPU_PARTS
+        x, y, p = map(self.columns.get, "xyp")
+        arguments = x, y, p, edges, count, parts, *self._shape[1:], is_new, *frames
+        device.run(self._kernel, count * parts, *arguments, outputs=outputs)

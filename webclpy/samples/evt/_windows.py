@@ -8,6 +8,7 @@ import numpy as np
 from .._device import Array, Device
 
 _STRETCH = 1024  # events
+_WINDOWS_AT_ONCE = 4096
 
 
 class Windows:
@@ -15,18 +16,18 @@ class Windows:
 
     def __init__(self, device: Device, microseconds: int) -> None:
         self._device, self._length = device, microseconds
-        self.kernels = device.kernels("evt_windows.cl")
+        self.kernels = device.kernels("lanes.cl", "evt_windows.cl")
         self._end: int | None = None  # of the open window
 
-    def close(self, t: Any, start: int, stop: int, most: int) -> Iterator[tuple[Array, Array]]:
-        """The windows that these further rows close, `most` at a time: their end rows and times."""
+    def close(self, t: Any, start: int, stop: int) -> Iterator[tuple[Array, Array]]:
+        """The windows that these further rows close, some at a time: their end rows and times."""
         if start == stop:
             return
         if self._end is None:
             self._end = int(self._peaks(t, start, start + 1)[0]) + self._length
         peaks = np.maximum.accumulate(self._peaks(t, start, stop))
         while self._end <= (latest := int(peaks[-1])):
-            count = min((latest - self._end) // self._length + 1, most)
+            count = min((latest - self._end) // self._length + 1, _WINDOWS_AT_ONCE)
             times = self._end + self._length * np.arange(count, dtype=np.int64)
             searches = np.stack([start + _STRETCH * peaks.searchsorted(times), times], axis=1)
             cuts = np.empty(count, np.uint32)
