@@ -11,24 +11,24 @@ INLINE Span block_span(global const uchar *bytes, uint word_count, uint block_wo
 
 /* Adds up what needs no order: the counts, the types, and the range of TIME_HIGH. */
 INLINE Summary tally(Span span) {
-    Words events = 0, triggers = 0, types = 0, above_least = ~(Word)0, below_most = ~(Word)0;
+    Many events = 0, triggers = 0, types = 0, above_least = ~(Word)0, below_most = ~(Word)0;
     Word least_high = (Word)TIME_HIGH << TYPE_SHIFT, most_high = least_high | PAYLOAD(~0);
-    for (size_t index = span.start; index < span.end; index += 16) {
-        Words words = words_at(span, index);
+    for (size_t index = span.start; index < span.end; index += MANY) {
+        Many words = many_at(span, index);
         PREFETCH(span.bytes + index * WORD_BYTES + 4096); /* the processor's own stops at each page */
         events += events_in(span, index);
-        types |= (Words)1 << TYPE(words);
+        types |= (Many)1 << TYPE(words);
         above_least = LESSER(above_least, words ^ least_high); /* other types come out larger */
         below_most = LESSER(below_most, words ^ most_high);
     }
     Summary summary = EMPTY_SUMMARY;
-    summary.events = sum_of(convert_uint16(events));
-    summary.types = union_of(convert_uint16(types));
-    for (size_t index = span.start; summary.types >> TRIGGER & 1 && index < span.end; index += 16)
-        triggers += TYPE(words_at(span, index)) == (Words)TRIGGER ? (Words)1 : (Words)0;
-    summary.triggers = sum_of(convert_uint16(triggers));
-    summary.least_high = PAYLOAD(least_of(convert_uint16(above_least)));
-    summary.most_high = PAYLOAD(~least_of(convert_uint16(below_most)));
+    summary.events = sum_of(NARROWED(events, ADD));
+    summary.types = union_of(NARROWED(types, OR));
+    for (size_t index = span.start; summary.types >> TRIGGER & 1 && index < span.end; index += MANY)
+        triggers += TYPE(many_at(span, index)) == (Many)TRIGGER ? (Many)1 : (Many)0;
+    summary.triggers = sum_of(NARROWED(triggers, ADD));
+    summary.least_high = PAYLOAD(least_of(NARROWED(above_least, min)));
+    summary.most_high = PAYLOAD(~least_of(NARROWED(below_most, min)));
     return summary;
 }
 

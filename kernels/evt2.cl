@@ -9,7 +9,7 @@ INLINE uint16 masks_at(Span span, size_t index) {
     return TYPE(words_at(span, index)) <= 1 ? masks : (uint16)0;
 }
 
-INLINE Words events_in(Span span, size_t index) { return HAS_MASK ? count_bits(masks_at(span, index)) : masks_at(span, index); }
+INLINE Many events_in(Span span, size_t index) { return HAS_MASK ? count_bits(masks_at(span, index)) : masks_at(span, index); }
 
 INLINE void summarize_state(Span span, Summary *summary) {}
 

@@ -3,14 +3,14 @@
 enum { ADDR_Y = 0, ADDR_X = 2, VECT_BASE_X = 3, VECT_12 = 4, VECT_8 = 5, TIME_LOW = 6 };
 enum { VECTOR_TYPES = 1 << VECT_BASE_X | 1 << VECT_12 | 1 << VECT_8 };
 
-/* These take sixteen types, in a vector T. */
+/* These take the types of words, in a vector T. */
 #define IF_VECTOR(types, T, twelve, eight) ((types) == (T)VECT_12 ? (T)(twelve) : (types) == (T)VECT_8 ? (T)(eight) : (T)0)
 #define WIDTH(types, T) IF_VECTOR(types, T, 12, 8)
 #define MASK_BITS(types, T) IF_VECTOR(types, T, 0xFFF, 0xFF)
 
-INLINE Words events_in(Span span, size_t index) {
-    Words words = words_at(span, index);
-    return count_bits(TYPE(words) == (Words)ADDR_X ? (Words)1 : words & MASK_BITS(TYPE(words), Words));
+INLINE Many events_in(Span span, size_t index) {
+    Many words = many_at(span, index);
+    return count_bits(TYPE(words) == (Many)ADDR_X ? (Many)1 : words & MASK_BITS(TYPE(words), Many));
 }
 
 /* Fills in the state that the span leaves, time's high part aside. */

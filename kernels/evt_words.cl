@@ -37,8 +37,23 @@ INLINE Words parts_at(Span span, size_t index, uint offset) {
 INLINE uint word_at(Span span, size_t index) { return part_at(span, index, TYPED_AT); }
 INLINE Words words_at(Span span, size_t index) { return parts_at(span, index, TYPED_AT); }
 
+/* Counting needs no order, so it takes 32 words at a time where one register holds them. */
+#if ON_CPU && WORD_BYTES == 2 && defined __AVX512BW__
+typedef Word Many __attribute__((ext_vector_type(32)));
+#define NARROWED(many, combine) combine(convert_uint16((many).lo), convert_uint16((many).hi))
+INLINE Many many_at(Span span, size_t index) {
+    if (!UNLIKELY(index + 32 > span.end)) return LOAD(Many, span.bytes + index * WORD_BYTES);
+    return (Many)(words_at(span, index), words_at(span, index + 16));
+}
+#else
+typedef Words Many;
+#define NARROWED(many, combine) convert_uint16(many)
+#define many_at words_at
+#endif
+#define MANY (sizeof(Many) / sizeof(Word))
+
 /* PoCL's popcount takes the lanes one by one. */
-INLINE Words count_bits(Words bits) {
+INLINE Many count_bits(Many bits) {
     bits -= bits >> 1 & (Word)0x55555555;
     bits = (bits & (Word)0x33333333) + (bits >> 2 & (Word)0x33333333);
     bits = bits + (bits >> 4) & (Word)0x0F0F0F0F;
