@@ -38,6 +38,8 @@ driver: .venv/built
 .venv/built: $(SOURCES)
 	$(PYTHON) -m venv .venv
 	$(PIP) --editable '.[cli]'
+	@# Or a script beside the clone would import the clone's folder, if that is named webclpy.
+	@for site in .venv/lib/*/site-packages; do pwd >"$$site/webclpy-clone.pth"; done
 	@touch $@
 
 .venv/has-%: pyproject.toml | .venv/built

@@ -1,6 +1,3 @@
 from setuptools import setup
 
-setup(
-    cffi_modules=["csrc/build.py:describe"],
-    options={"bdist_wheel": {"py_limited_api": "cp310"}},
-)
+setup(cffi_modules=["csrc/build.py:describe"], options={"bdist_wheel": {"py_limited_api": "cp310"}})

@@ -204,3 +204,17 @@ def test_rectangles_between_sub_buffers(queue):
     parts = source.createSubBuffer(RW, 4096, 64), target.createSubBuffer(RW, 4096, 64)
     queue.enqueueCopyBufferRect(*parts, (1, 1, 0), (0, 0, 0), (2, 2, 1), 8, 0, 0, 0)
     assert queue.download(target)[4095:4101].tolist() == [0, 9, 10, 17, 18, 0]
+
+
+def test_a_newcomers_mistakes_name_their_remedy(queue, context):
+    buffer = queue.upload(array := np.zeros(8, "f4"))
+    for mistake, remedy in [
+        (lambda: context.createBuffer(webcl.MEM_READ_WRITE, array), "upload"),
+        (lambda: queue.enqueueFillBuffer(buffer, 0, 0, 32), "float32"),
+        (lambda: queue.download(buffer, np.float32), "empty"),
+        (lambda: webcl.waitForEvents(context.createUserEvent()), "list"),
+    ]:
+        with pytest.raises(TypeError, match=remedy):
+            mistake()
+    with pytest.raises(AttributeError):
+        buffer.dtype = np.int32

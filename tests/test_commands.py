@@ -200,3 +200,24 @@ def test_filter_mistakes(webclpy, tmp_path, arguments, complaint):
     (tmp_path / "cut.png").write_bytes((tmp_path / "in.png").read_bytes()[:200])
     status, _, err = webclpy("filter", *arguments.split())
     assert (status, complaint in err, sorted(os.listdir())) == (1, True, ["cut.png", "in.png"])
+
+
+@pytest.mark.parametrize("suffix", ["gif", "png", "tiff", "webp"])
+def test_filter_keeps_every_frame(webclpy, suffix):
+    first, *rest = (Image.new("L", (20, 9), level) for level in (0, 100, 200))
+    first.save(f"in.{suffix}", save_all=True, append_images=rest, duration=[50, 70, 90], loop=0)
+    assert webclpy("filter", "box", f"in.{suffix}", f"out.{suffix}")[0] == 0
+    with Image.open(f"out.{suffix}") as out:
+        assert out.n_frames == 3
+        out.seek(2)
+        assert abs(out.convert("L").getpixel((5, 5)) - 200) <= 2
+        assert out.info.get("duration") == (None if suffix == "tiff" else 90)
+
+
+def test_a_second_name_is_not_mistaken_for_a_recording(webclpy, recording, tmp_path):
+    status, _, err = webclpy("evt", "convert", "a.raw", "out.h5")
+    assert (status, "must end in .npz" in err, os.listdir()) == (1, True, ["a.raw"])
+    assert webclpy("evt", "convert", "a.raw", "folder")[0] == 0
+    assert os.listdir("folder") == ["a.npz"]
+    status, _, err = webclpy("evt", "convert", "a.raw", "absent.raw")
+    assert (status, "No such file" in err, (tmp_path / "a.npz").exists()) == (1, True, True)

@@ -60,3 +60,10 @@ def test_bad_sources_and_options(context):
         context.buildProgram(TWO, "-D")
     with pytest.raises(TypeError, match="callable"):
         context.createProgram(TWO).build(None, None, {})
+
+
+def test_a_forgotten_kernel_keyword(context):
+    program = context.buildProgram("void k(global float *y) {}")
+    assert program.createKernelsInProgram() == []
+    with raises("INVALID_KERNEL_NAME", "`kernel` missing"):
+        program.createKernel("k")

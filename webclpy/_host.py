@@ -18,6 +18,7 @@ HostData = Any  # anything with the buffer protocol, which NumPy's stubs declare
 
 ALIGNMENT = 128  # of OpenCL's widest type, long16
 
+_NUMPY_TYPES = np.ndarray, np.generic
 _BYTES = ffi.typeof("char[]")
 
 
@@ -26,7 +27,7 @@ def as_array(data: HostData) -> Array:
     if type(data) is np.ndarray and not data.dtype.hasobject:
         return data
     try:
-        array = np.asarray(data if isinstance(data, np.ndarray | np.generic) else memoryview(data))
+        array = np.asarray(data if isinstance(data, _NUMPY_TYPES) else memoryview(data))
     except TypeError:
         raise TypeError(
             f"expected a NumPy array or another bytes-like object, not {type(data).__name__}"
@@ -38,7 +39,7 @@ def as_array(data: HostData) -> Array:
 
 def is_raw(data: HostData) -> bool:
     """Whether `data` is plain bytes, which say nothing about their elements' type."""
-    return not isinstance(data, np.ndarray | np.generic) and memoryview(data).format in ("B", "c")
+    return not isinstance(data, _NUMPY_TYPES) and memoryview(data).format in ("B", "c")
 
 
 def pointer_to(data: HostData, writable: bool, code: int = cl.INVALID_VALUE) -> Any:

@@ -14,8 +14,9 @@ from . import _host
 from . import constants as cl
 from ._handles import Handle
 from ._host import Array
+from ._probe import TypeProbe
 from ._resource import Resource
-from ._types import NUMERIC, Numeric, TypeProbe
+from ._types import NUMERIC, Numeric
 from .buffer import WebCLBuffer
 from .errors import WebCLException
 from .image import WebCLImage

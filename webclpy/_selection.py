@@ -22,8 +22,7 @@ def getPlatforms() -> list[WebCLPlatform]:
     platforms = [platform for group in _groups() for platform in group]
     if not platforms:
         raise WebCLException(
-            cl.PLATFORM_NOT_FOUND_KHR,
-            f"the OpenCL loader found no driver. {_loader.DRIVER_REMEDY}",
+            cl.PLATFORM_NOT_FOUND_KHR, f"the OpenCL loader found no driver. {_loader.DRIVER_REMEDY}"
         )
     return sorted(platforms, key=lambda platform: not platform._devices)
 

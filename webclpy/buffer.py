@@ -22,13 +22,22 @@ _ZEROS = ffi.new("char[]", _SMALL)
 
 
 class WebCLBuffer(WebCLMemoryObject):
-    """Device memory. One from `upload` remembers its array's `dtype` and `shape`."""
+    """Device memory."""
 
-    dtype: np.dtype[Any] | None = None
-    shape: tuple[int, ...] | None = None
-
+    _dtype: np.dtype[Any] | None = None
+    _shape: tuple[int, ...] | None = None
     _type = cl.MEM_OBJECT_BUFFER
     _frozen = False  # whether it lives in a read-only host array
+
+    @property
+    def dtype(self) -> np.dtype[Any] | None:
+        """That of the array that was uploaded. None for plain bytes, as from `createBuffer`."""
+        return self._dtype
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """Likewise."""
+        return self._shape
 
     def createSubBuffer(self, memFlags: int, origin: int, sizeInBytes: int) -> "WebCLBuffer":
         """A buffer that shares a range of this one's bytes."""
@@ -106,7 +115,13 @@ def create_buffer(
 
 
 def check_size(context: "WebCLContext", size: int) -> int:
-    size = operator.index(size)
+    try:
+        size = operator.index(size)
+    except TypeError:
+        kind = type(size).__name__
+        raise TypeError(
+            f"sizeInBytes must be an int, not {kind}; `upload` takes an array"
+        ) from None
     if not 0 < size <= context._max_allocation:
         message = f"a buffer here takes 1 to {context._max_allocation} bytes, not {size}"
         raise WebCLException(cl.INVALID_BUFFER_SIZE, message)

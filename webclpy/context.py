@@ -91,6 +91,7 @@ class WebCLContext(Resource[ContextHandle]):
     def getSupportedImageFormats(
         self, memFlags: int | None = cl.MEM_READ_WRITE, imageType: int = cl.MEM_OBJECT_IMAGE2D
     ) -> list[WebCLImageDescriptor]:
+        """Descriptors that have only `channelOrder` and `channelType` set."""
         flags = cl.MEM_READ_WRITE if memFlags is None else memFlags
         formats = supported_formats(self, flags, imageType)
         return [WebCLImageDescriptor(channelOrder=o, channelType=t) for o, t in formats]
@@ -98,9 +99,11 @@ class WebCLContext(Resource[ContextHandle]):
     def createSampler(
         self, normalizedCoords: bool, addressingMode: int, filterMode: int
     ) -> WebCLSampler:
+        """The modes are an ADDRESS_ and a FILTER_ constant."""
         return WebCLSampler(self, bool(normalizedCoords), addressingMode, filterMode)
 
     def createProgram(self, source: str) -> WebCLProgram:
+        """A program of this OpenCL C text, which is yet to be built."""
         return WebCLProgram(self, source)
 
     def buildProgram(self, source: str, options: str = "") -> WebCLProgram:
@@ -110,6 +113,7 @@ class WebCLContext(Resource[ContextHandle]):
         return program
 
     def createUserEvent(self) -> WebCLUserEvent:
+        """An event that holds commands back until its `setStatus` is called."""
         return WebCLUserEvent(self)
 
     def _free(self) -> None:

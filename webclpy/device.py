@@ -71,9 +71,11 @@ class WebCLDevice:
         return answer
 
     def getSupportedExtensions(self) -> list[str]:
+        """WebCL's extensions. DEVICE_EXTENSIONS lists OpenCL's."""
         return _extensions.supported([self])
 
     def enableExtension(self, extensionName: str) -> bool:
+        """Returns False if the device lacks it."""
         return _extensions.enable([self], extensionName)
 
     def __reduce__(self) -> NoReturn:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from . import _backlog, _dispatcher, _info, _waiting
 from . import constants as cl
@@ -91,6 +91,9 @@ class WebCLEvent(Resource[EventHandle]):
 
         self._when_done(wake)
         _waiting.raise_if_failed((yield from over))
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("events to wait for come in a list: write [event]")
 
     def __repr__(self) -> str:
         return "<WebCLEvent empty>" if self._is_fresh else super().__repr__()

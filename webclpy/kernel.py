@@ -93,6 +93,7 @@ class WebCLKernel(Resource[KernelHandle]):
         self._arguments[index] = value if isinstance(record, HandleRecord) else record
 
     def getArgInfo(self, index: int) -> WebCLKernelArgInfo:
+        """A parameter's name, type and qualifiers."""
         keys = "name", "typeName", "addressQualifier", "accessQualifier", "typeQualifier"
         return WebCLKernelArgInfo(zip(keys, self._parameter(index).declaration, strict=True))
 

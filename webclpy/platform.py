@@ -25,6 +25,7 @@ class WebCLPlatform:
         return devices
 
     def getInfo(self, name: int) -> str:
+        """The text that a PLATFORM_ key names."""
         decode = _info.look_up(_INFO, name, self)
         return decode(_info.query(lib.clGetPlatformInfo, self.handle, name))
 
@@ -33,6 +34,7 @@ class WebCLPlatform:
         return _extensions.supported(self._devices)
 
     def enableExtension(self, extensionName: str) -> bool:
+        """Returns False if any of the platform's devices lacks it."""
         return _extensions.enable(self._devices, extensionName)
 
     def __reduce__(self) -> NoReturn:

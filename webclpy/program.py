@@ -10,8 +10,8 @@ from . import constants as cl
 from ._dispatcher import Callback
 from ._handles import KernelHandle, ProgramHandle
 from ._native import ffi, lib
+from ._probe import TypeProbe
 from ._resource import InfoTable, Registry, Resource
-from ._types import TypeProbe
 from .device import WebCLDevice, device_list
 from .errors import WebCLException, failure
 from .kernel import WebCLKernel
@@ -62,6 +62,9 @@ class WebCLProgram(Resource[ProgramHandle]):
         handle, own_devices = self._live(), self._context._devices
         if whenFinished is not None:
             _dispatcher.bind(whenFinished)
+        if isinstance(devices, str):
+            message = f"the devices come first: write build(options={devices!r})"
+            raise WebCLException(cl.INVALID_DEVICE, message)
         chosen = own_devices if devices is None else device_list(devices, own_devices)
         flags = _compiler_flags("" if options is None else options)
         with self._lock:
@@ -82,12 +85,12 @@ class WebCLProgram(Resource[ProgramHandle]):
         threading.Thread(target=compile_and_tell, name="webclpy builder").start()
 
     def createKernel(self, kernelName: str) -> WebCLKernel:
+        """A new kernel object, with arguments of its own, for a built program's function."""
         with self._lock:
             names = self._kernel_names()
             if kernelName not in names:
-                message = (
-                    f"no kernel is named {kernelName!r}; there are: {', '.join(names) or 'none'}"
-                )
+                known = ", ".join(names) or "none; is the keyword `kernel` missing?"
+                message = f"no kernel is named {kernelName!r}; there are: {known}"
                 raise WebCLException(cl.INVALID_KERNEL_NAME, message)
             handle = KernelHandle.create(lib.clCreateKernel, self._live(), kernelName.encode())
             kernel = WebCLKernel(self, handle, kernelName)
@@ -95,9 +98,11 @@ class WebCLProgram(Resource[ProgramHandle]):
         return kernel
 
     def createKernelsInProgram(self) -> list[WebCLKernel]:
+        """One for each of the program's kernels."""
         return [self.createKernel(name) for name in self._kernel_names()]
 
     def getBuildInfo(self, device: WebCLDevice, name: int) -> Any:
+        """PROGRAM_BUILD_STATUS, PROGRAM_BUILD_OPTIONS or PROGRAM_BUILD_LOG."""
         handle = self._live()
         device_list([device], self._context._devices)
         decode = _info.look_up(_BUILD_INFO, name, self)
@@ -133,7 +138,12 @@ class WebCLProgram(Resource[ProgramHandle]):
         handle = self._live()
         if not self._built_for:
             raise failure(cl.INVALID_PROGRAM_EXECUTABLE, "creating a kernel")
-        names = _info.text(_info.query(lib.clGetProgramInfo, handle, cl.PROGRAM_KERNEL_NAMES))
+        try:
+            names = _info.text(_info.query(lib.clGetProgramInfo, handle, cl.PROGRAM_KERNEL_NAMES))
+        except WebCLException as error:
+            if error.code != cl.INVALID_PROGRAM_EXECUTABLE:
+                raise
+            return []  # that is how Intel's runtime says that there are none
         return [name for name in names.split(";") if name]
 
 

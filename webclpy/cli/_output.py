@@ -24,7 +24,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         return
     draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
     try:
-        file = draft.open("xb")
+        file = draft.open("x+b")  # Pillow reads back a TIFF of several pages
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     try:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ._errors import from_cli_extra
 from ._output import replacing
 
 _WITH_ALPHA = {"PNG", "TIFF", "WEBP", "GIF", "TGA", "ICO", "AVIF", "JPEG2000", "QOI"}
+_WITH_FRAMES = {"PNG", "TIFF", "WEBP", "GIF", "AVIF"}
 _WITH_16_BITS = {"PNG", "TIFF", "PPM", "JPEG2000"}
 
 
@@ -26,18 +27,36 @@ def format_for(path: Path) -> str:
     return format
 
 
-def load(path: Path) -> tuple[Array, bytes | None]:
-    """The pixels, upright, and their colour profile."""
+class Frame(NamedTuple):
+    pixels: Array
+    profile: bytes | None  # of its colours
+    timing: dict[str, Any]
+
+
+def load(path: Path, output_format: str) -> list[Frame]:
+    """Upright frames: all of an animation or a stack if it keeps its format, and else the first."""
     pillow, operations = _pillow(), from_cli_extra("PIL.ImageOps", "pillow")
     warnings.simplefilter("ignore", pillow.DecompressionBombWarning)
+    frames = []
     try:
         with pillow.open(path) as stored:
-            picture = operations.exif_transpose(stored)
+            is_kept = stored.format == output_format and output_format in _WITH_FRAMES
+            for index in range(getattr(stored, "n_frames", 1) if is_kept else 1):
+                if index:
+                    stored.seek(index)
+                picture = operations.exif_transpose(stored)
+                timing = {
+                    key: stored.info[key] for key in ("duration", "loop") if key in stored.info
+                }
+                frames.append(Frame(*_pixels_and_profile(picture), timing))
     except pillow.UnidentifiedImageError:
         raise ValueError(f"{path}: this is no picture that Pillow can read") from None
-    except (OSError, SyntaxError, pillow.DecompressionBombError) as error:
+    except (OSError, SyntaxError, EOFError, pillow.DecompressionBombError) as error:
         raise ValueError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+    return frames
 
+
+def _pixels_and_profile(picture: Any) -> tuple[Array, bytes | None]:
     profile = picture.info.get("icc_profile")
     if picture.mode.startswith("I"):
         pixels = np.asarray(picture)
@@ -53,11 +72,9 @@ def load(path: Path) -> tuple[Array, bytes | None]:
 
 
 def luminance(pixels: Array) -> Array:
-    return (
-        pixels
-        if pixels.ndim == 2
-        else np.asarray(_pillow().fromarray(_on_white(pixels)).convert("L"))
-    )
+    if pixels.ndim == 2:
+        return pixels
+    return np.asarray(_pillow().fromarray(_on_white(pixels)).convert("L"))
 
 
 def blurred(pixels: Array, blur: Callable[[Array], Array]) -> Array:
@@ -71,18 +88,28 @@ def blurred(pixels: Array, blur: Callable[[Array], Array]) -> Array:
     return result.round().clip(0, 255).astype(np.uint8)
 
 
-def save(pixels: Array, profile: bytes | None, path: Path, format: str) -> None:
+def save(frames: list[Frame], path: Path, format: str) -> None:
+    first, *rest = (_picture_for(format, frame.pixels, path) for frame in frames)
+    options: dict[str, Any] = {"quality": 95} if format in ("JPEG", "WEBP") else {}
+    if profile := frames[0].profile:
+        options["icc_profile"] = profile
+    if rest:
+        options |= frames[0].timing | {"save_all": True, "append_images": rest}
+        options["duration"] = [frame.timing.get("duration", 0) for frame in frames]
+        if format == "GIF":  # each frame is whole, so the last must not show through it
+            options["disposal"] = 2
+    with replacing(path) as file:
+        first.save(file, format, **options)
+
+
+def _picture_for(format: str, pixels: Array, path: Path) -> Any:
     if format not in _WITH_ALPHA:
         pixels = _on_white(pixels)
     if pixels.dtype == np.uint16 and format not in _WITH_16_BITS:
         pixels = (pixels / 257).round().astype(np.uint8)
     if pixels.dtype == np.float32 and format != "TIFF":
         raise ValueError(f"{path}: only TIFF can hold this picture's 32-bit values")
-    options = {"icc_profile": profile} if profile else {}
-    with replacing(path) as file:
-        _pillow().fromarray(pixels).save(
-            file, format, **options, **({"quality": 95} if format in ("JPEG", "WEBP") else {})
-        )
+    return _pillow().fromarray(pixels)
 
 
 def _on_white(pixels: Array) -> Array:

@@ -14,8 +14,8 @@ from typing import IO, TypeVar
 from ..samples import evt
 from . import _evt_pictures, _evt_tables
 from ._errors import EXPECTED, report
+from ._evt_outputs import Outputs
 from ._options import count, positive
-from ._output import refuse_overwriting
 
 T = TypeVar("T")
 
@@ -68,16 +68,8 @@ def _info(options: argparse.Namespace) -> int:
         duration = 0 if info.first_t is None or info.last_t is None else info.last_t - info.first_t
         rate = info.events / duration * 1e6 if duration > 0 else None
         if options.json:
-            print(
-                json.dumps(
-                    {
-                        "file": str(path),
-                        **info._asdict(),
-                        "duration_us": duration,
-                        "events_per_second": rate,
-                    }
-                )
-            )
+            derived = {"duration_us": duration, "events_per_second": rate}
+            print(json.dumps({"file": str(path), **info._asdict(), **derived}))
             return
         print(
             f"{path}\n"
@@ -93,7 +85,7 @@ def _info(options: argparse.Namespace) -> int:
 
 
 def _convert(options: argparse.Namespace) -> int:
-    outputs = _Outputs(options)
+    outputs = Outputs(options)
 
     def convert(path: Path, file: IO[bytes]) -> None:
         output = outputs.claim(path)
@@ -113,7 +105,7 @@ def _convert(options: argparse.Namespace) -> int:
 
 
 def _render(options: argparse.Namespace) -> int:
-    outputs = _Outputs(options)
+    outputs = Outputs(options)
     is_film = outputs.kind == "gif"
     length = options.microseconds or (20_000 if is_film else 2**62)
 
@@ -132,56 +124,14 @@ def _render(options: argparse.Namespace) -> int:
     return _for_each(outputs.inputs, render)
 
 
-class _Outputs:
-    """Names each input's output."""
-
-    def __init__(self, options: argparse.Namespace) -> None:
-        self.inputs: list[Path] = options.files
-        given, kinds, self._force = options.output, options.kinds, options.force
-        if given is None and len(self.inputs) == 2 and _kind_of(self.inputs[1]) in kinds:
-            given = str(self.inputs.pop())  # as in `convert in.raw out.npz`
-        self._file = self._folder = None
-        if given is not None:
-            if (
-                Path(given).is_dir()
-                or given.endswith(("/", "\\"))
-                or not (Path(given).suffix or Path(given).exists())
-            ):
-                self._folder = Path(given)
-            elif len(self.inputs) > 1:
-                raise ValueError(f"with several inputs, {given} must be a folder")
-            else:
-                self._file = Path(given)
-        self.kind: str = options.to or (_kind_of(self._file) if self._file else kinds[0])
-        if self.kind not in kinds:
-            raise ValueError(f"{given} must end in .{' or .'.join(kinds)}")
-        self._claimed: set[Path] = set()
-
-    def claim(self, source: Path) -> Path:
-        if self._file is None and str(source) == "-":
-            raise ValueError("standard input has no name: give the output's with -o")
-        output = self._file or (self._folder or source.parent) / f"{source.stem}.{self.kind}"
-        refuse_overwriting(output, self.inputs)
-        if output.resolve() in self._claimed:
-            raise ValueError(f"{source}: {output} is already another input's output")
-        if output.exists() and not (self._file or self._force):
-            raise ValueError(f"{output} exists; --force replaces it")
-        self._claimed.add(output.resolve())
-        if self._folder:
-            self._folder.mkdir(parents=True, exist_ok=True)
-        return output
-
-
 def _for_each(paths: list[Path], act: Callable[[Path, IO[bytes]], None]) -> int:
     """One bad file does not stop the rest."""
     status = 0
     for path in paths:
         try:
             with ExitStack() as stack:
-                act(
-                    path,
-                    sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb")),
-                )
+                is_piped = str(path) == "-"
+                act(path, sys.stdin.buffer if is_piped else stack.enter_context(path.open("rb")))
         except BrokenPipeError:
             raise
         except EXPECTED as error:
@@ -208,10 +158,6 @@ def _progress_bar(file: IO[bytes], path: Path) -> Iterator[Callable[[], object]]
         desc=path.name, total=path.stat().st_size, unit="B", unit_scale=True, leave=False
     ) as bar:
         yield lambda: bar.update(file.tell() - bar.n)
-
-
-def _kind_of(path: Path) -> str:
-    return path.suffix[1:].lower()
 
 
 def _size(text: str) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """`webclpy filter`."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from ..samples import filters
@@ -28,14 +29,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     refuse_overwriting(options.output, [options.input])
     format = _pictures.format_for(options.output)
-    pixels, profile = _pictures.load(options.input)
-    if options.kind == "step":
-        grey = _pictures.luminance(pixels)
-        threshold = options.threshold * (257 if grey.dtype == "uint16" else 1)
-        result, profile = filters.step(grey, threshold=threshold), None
-    elif options.kind == "box":
-        result = _pictures.blurred(pixels, lambda image: filters.box(image, options.radius))
-    else:
-        result = _pictures.blurred(pixels, lambda image: filters.gaussian(image, options.sigma))
-    _pictures.save(result, profile, options.output, format)
+    frames = [_filtered(frame, options) for frame in _pictures.load(options.input, format)]
+    _pictures.save(frames, options.output, format)
     return 0
+
+
+def _filtered(frame: _pictures.Frame, options: argparse.Namespace) -> _pictures.Frame:
+    if options.kind == "step":
+        grey = _pictures.luminance(frame.pixels)
+        threshold = options.threshold * (257 if grey.dtype == "uint16" else 1)
+        return frame._replace(pixels=filters.step(grey, threshold=threshold), profile=None)
+    if options.kind == "box":
+        blur = partial(filters.box, radius=options.radius)
+    else:
+        blur = partial(filters.gaussian, sigma=options.sigma)
+    return frame._replace(pixels=_pictures.blurred(frame.pixels, blur))

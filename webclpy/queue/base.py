@@ -62,6 +62,7 @@ class QueueBase(Resource[QueueHandle]):
         self._submit(lib.clEnqueueBarrierWithWaitList, (), eventWaitList, event)
 
     def enqueueWaitForEvents(self, eventWaitList: Sequence[WebCLEvent]) -> None:
+        """Holds later commands back until these events end."""
         if not len(eventWaitList):
             raise WebCLException(cl.INVALID_VALUE, "the list of events is empty")
         self.enqueueBarrier(eventWaitList)

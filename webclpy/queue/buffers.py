@@ -31,7 +31,7 @@ class BufferCommands(QueueBase):
         )
         buffer._size = source.nbytes
         if not _host.is_raw(array):
-            buffer.dtype, buffer.shape = source.dtype, source.shape
+            buffer._dtype, buffer._shape = source.dtype, source.shape
         return buffer
 
     def download(self, buffer: WebCLBuffer, out: HostData = None) -> Any:
@@ -43,6 +43,8 @@ class BufferCommands(QueueBase):
         if out is None:
             shape = buffer._size if buffer.shape is None else buffer.shape
             out = _host.alignedArray(shape, np.uint8 if buffer.dtype is None else buffer.dtype)
+        elif isinstance(out, (type, np.dtype)):
+            raise TypeError("`out` is an array, such as numpy.empty(shape, dtype), and not a dtype")
         target = _host.as_array(out)
         has_other_type = (
             buffer.dtype is not None and target.dtype != buffer.dtype and not _host.is_raw(out)
@@ -70,6 +72,7 @@ class BufferCommands(QueueBase):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """Copies bytes to the start of `hostPtr`, which holds them once the command is over."""
         self._transfer(
             _READ, buffer, blockingRead, bufferOffset, numBytes, hostPtr, eventWaitList, event
         )
@@ -84,6 +87,7 @@ class BufferCommands(QueueBase):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """Copies bytes of any dtype from `hostPtr`, which must not change until that is over."""
         self._transfer(
             _WRITE, buffer, blockingWrite, bufferOffset, numBytes, hostPtr, eventWaitList, event
         )
@@ -98,6 +102,7 @@ class BufferCommands(QueueBase):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """Offsets are in bytes. The two ranges must not overlap."""
         handles = self._handle_of(srcBuffer, WebCLBuffer), self._target_handle(dstBuffer)
         source, size = srcBuffer._range(srcOffset, numBytes)
         target, _ = dstBuffer._range(dstOffset, numBytes)
@@ -117,6 +122,8 @@ class BufferCommands(QueueBase):
         event: WebCLEvent | None = None,
     ) -> None:
         """Repeats `pattern`, a typed value of 1, 2, 4 ... or 128 bytes, over a range."""
+        if type(pattern) in (int, float):
+            raise TypeError(f"the pattern must be a typed value, such as numpy.float32({pattern})")
         handle, data = self._target_handle(buffer), _host.as_array(pattern).tobytes()
         offset, size = buffer._range(bufferOffset, numBytes)
         if len(data) not in (1, 2, 4, 8, 16, 32, 64, 128) or (offset | size) % len(data):

@@ -1,4 +1,4 @@
-"""Commands that move images' pixels. Origins and regions have 2 or 3 entries, in pixels."""
+"""Commands that move images' pixels. Origins and regions have 2 or 3 entries."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -27,6 +27,7 @@ class ImageCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """The origin and region are in pixels. The pitch is in bytes, or 0 for tightly packed."""
         handle = self._handle_of(image, WebCLImage)
         arguments = handle, *_host_box(image, origin, region, hostRowPitch, hostPtr, True)
         self._submit(
@@ -44,6 +45,7 @@ class ImageCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """The reverse of `enqueueReadImage`."""
         handle = self._handle_of(image, WebCLImage)
         arguments = handle, *_host_box(image, origin, region, hostRowPitch, hostPtr, False)
         self._submit(
@@ -60,6 +62,7 @@ class ImageCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """Origins and the region are in pixels. The images must have one format."""
         handles = self._handle_of(srcImage, WebCLImage), self._handle_of(dstImage, WebCLImage)
         if srcImage._format != dstImage._format:
             raise WebCLException(cl.IMAGE_FORMAT_MISMATCH, "the two images differ in format")
@@ -81,6 +84,7 @@ class ImageCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """The pixels arrive tightly packed, from `dstOffset` bytes on."""
         image, buffer = self._handle_of(srcImage, WebCLImage), self._target_handle(dstBuffer)
         origin, extent, count = box(srcImage._extent, tuple(srcOrigin), tuple(srcRegion))
         whole, offset = self._pixels_in(dstBuffer, buffer, dstOffset, count * srcImage._pixel_bytes)
@@ -97,6 +101,7 @@ class ImageCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """The reverse of `enqueueCopyImageToBuffer`."""
         buffer = self._handle_of(srcBuffer, WebCLBuffer)
         image = self._handle_of(dstImage, WebCLImage)
         origin, extent, count = box(dstImage._extent, tuple(dstOrigin), tuple(dstRegion))

@@ -1,7 +1,4 @@
-"""Commands that move rectangles of bytes.
-
-Origins and regions are (bytes, rows, slices). A pitch of 0 means tightly packed.
-"""
+"""Commands that move rectangles of bytes."""
 
 from collections.abc import Sequence
 
@@ -29,6 +26,7 @@ class RectangleCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """Origins and the region are (bytes, rows, slices). A pitch of 0 means tightly packed."""
         handle = self._handle_of(buffer, WebCLBuffer)
         host = element_pointer(hostPtr, True, hostRowPitch, hostSlicePitch)
         near = buffer._size, tuple(bufferOrigin), bufferRowPitch, bufferSlicePitch
@@ -53,6 +51,7 @@ class RectangleCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """The reverse of `enqueueReadBufferRect`."""
         handle = self._target_handle(buffer)
         host = element_pointer(hostPtr, False, hostRowPitch, hostSlicePitch)
         near = buffer._size, tuple(bufferOrigin), bufferRowPitch, bufferSlicePitch
@@ -76,6 +75,7 @@ class RectangleCommands(BufferCommands):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
+        """Like `enqueueReadBufferRect`, from one buffer to another."""
         source, source_start = self._whole(srcBuffer, self._handle_of(srcBuffer, WebCLBuffer))
         target, target_start = self._whole(dstBuffer, self._target_handle(dstBuffer))
         near = srcBuffer._size, tuple(srcOrigin), srcRowPitch, srcSlicePitch

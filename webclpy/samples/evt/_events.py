@@ -41,6 +41,8 @@ class _Columns:
         return len(self.t)
 
     def __getitem__(self, name: str) -> Array:
+        if not isinstance(name, str):
+            raise TypeError("this takes a column's name; select rows from a column: `.t[mask]`")
         return self.columns()[name]
 
     def __iter__(self) -> Iterator[Any]:

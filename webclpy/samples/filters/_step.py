@@ -24,12 +24,7 @@ _LOW_BITS = 17
 
 
 def step(
-    a: Any,
-    kx: Any = SOBEL_X,
-    ky: Any = SOBEL_Y,
-    threshold: float = 100,
-    *,
-    queue: Queue = None,
+    a: Any, kx: Any = SOBEL_X, ky: Any = SOBEL_Y, threshold: float = 100, *, queue: Queue = None
 ) -> Array:
     """0 where `sx*sx + sy*sy > threshold*threshold`, else 255, on a signal or a grey image."""
     array = samples_of(a)
