@@ -16,7 +16,7 @@ enum { NO_SYMBOL = 0x80 };
      (v) < (T)52 ? (T)((v) + (T)('a' - 26)) : \
      (v) < (T)62 ? (T)((v) - (T)(52 - '0')) : (v) == (T)62 ? (T)SYMBOL_62 : (T)SYMBOL_63)
 
-INLINE bool is_space(uchar c) { return c == '\n' || c == '\r' || c == ' ' || c == '\t'; }
+#define IS_SPACE(c) ((c) == '\n' || (c) == '\r' || (c) == ' ' || (c) == '\t')
 
 #if LANES > 1
 typedef ushort Pairs __attribute__((ext_vector_type(32)));
@@ -26,7 +26,8 @@ typedef ushort Pairs __attribute__((ext_vector_type(32)));
 #define THREE_OF_FOUR(quad) 4 * quad + 2, 4 * quad + 1, 4 * quad
 #define FOUR_OF_THREE(quad) 3 * quad + 1, 3 * quad, 3 * quad + 2, 3 * quad + 1
 #define ANY(quad) -1
-#define BY_TURNS(even, odd) __builtin_astype((uint16)(odd << 16 | even), Pairs)
+#define RIGHT_SHIFTS(quad) 10, 6
+#define LEFT_SHIFTS(quad) 4, 8
 
 /* 64 values of six bits, as 48 bytes and 16 of no use. */
 INLINE Bytes packed(Bytes values) {
@@ -47,10 +48,59 @@ INLINE bool decode_vector(Bytes characters, global uchar *out) {
     return true;
 }
 
+/* The two ways to decode vectors. Each goes from character `at` for as long as it can, returns where
+ * it stopped, and moves `out`. */
+
+/* Lines tend to be alike, and a guess that is checked is quicker than a search. */
+INLINE size_t decode_lines(global const uchar *text, size_t at, size_t end, uint width, uint gap, global uchar **out, global uchar *out_end) {
+    size_t line_end = width ? at : end;
+    while (line_end < min(at + width, end) && text[line_end] > ' ') line_end++;
+
+    long reach = min((long)(end - at) - 4 * gap, (long)(out_end - *out - 16) / 48 * LANES);
+    for (long stop = at + reach - LANES; (long)at <= stop; at += LANES, *out += 48) {
+        PREFETCH(text + at + 4096);
+        Bytes characters = LOAD(Bytes, text + at);
+        size_t left = line_end - at;
+        if (!UNLIKELY(left < LANES)) {
+            if (!decode_vector(characters, *out)) break;
+            continue;
+        }
+        size_t skipped = 0;
+        do {
+            global const uchar *space = text + at + skipped + left;
+            if (!IS_SPACE(space[0]) || !IS_SPACE(space[gap - 1])) return at;
+            skipped += gap;
+            characters = spliced(characters, left, LOAD(Bytes, text + at + skipped));
+        } while ((left += width) < LANES && width < LANES);
+        if (!decode_vector(characters, *out)) break;
+        at += skipped, line_end = at + left;
+    }
+    return at;
+}
+
+enum { GATHERED = 4096 };
+
+/* Any other text has its white space taken out first. */
+INLINE size_t decode_gathered(global const uchar *text, size_t at, size_t end, global uchar **out, global uchar *out_end) {
+    typedef VECTOR_OF(uint) Uints;
+    uint symbols[GATHERED + 16] __attribute__((aligned(256)));
+    size_t count = 0, done = 0;
+    for (; at + 16 <= end && count < GATHERED; at += 16) {
+        uint16 characters = convert_uint16(LOAD(uchar16, text + at));
+        uint kept = nonzero_lanes(as_uint16(!IS_SPACE(characters)));
+        pack_lanes(kept, characters, symbols + count);
+        count += popcount(kept);
+    }
+    for (; done + LANES <= count && out_end - *out >= LANES; done += LANES, *out += 48)
+        if (!decode_vector(CAST(Bytes, *(Uints *)(symbols + done)), *out)) break;
+    while (count > done) at--, count -= !IS_SPACE(text[at]);
+    return at;
+}
+
 /* The symbols for the first 48 of 64 bytes. */
 INLINE Bytes symbols_of(Bytes bytes) {
     Pairs pairs = __builtin_astype(__builtin_shufflevector(bytes, bytes, SIXTEEN(FOUR_OF_THREE)), Pairs);
-    pairs = pairs >> BY_TURNS(10, 6) & (Pairs)0x3F | pairs << BY_TURNS(4, 8) & (Pairs)0x3F00;
+    pairs = pairs >> (Pairs)(SIXTEEN(RIGHT_SHIFTS)) & (Pairs)0x3F | pairs << (Pairs)(SIXTEEN(LEFT_SHIFTS)) & (Pairs)0x3F00;
     Bytes values = __builtin_astype(pairs, Bytes);
     return SYMBOL_OF(values, Bytes);
 }
@@ -79,9 +129,11 @@ KERNEL count_symbols(global const uchar *text, uint skip, uint length, uint bloc
  * `starts` says how many symbols come before each block, counting from the start of a quad, and
  * `previous` is the last symbol before the text. Every symbol but a quad's first completes a byte,
  * so that is all that a block needs. Its faults are how many more symbols it took than `starts` says,
- * and how many characters it left unread. */
+ * and how many characters it left unread.
+ *
+ * Lines are guessed to be `width` long, at least 16 or else 0 for no guess, and a `gap` of 1 or 2 apart. */
 KERNEL decode(global const uchar *text, uint skip, uint length, uint block_size, global const uint *starts,
-              uchar previous, global uchar *out, global int2 *faults) {
+              uchar previous, uint width, uint gap, global uchar *out, global int2 *faults) {
     size_t block = get_global_id(0), start = block * block_size, end = min(start + block_size, (size_t)length);
     if (start >= end) return;
     text += skip;
@@ -89,52 +141,29 @@ KERNEL decode(global const uchar *text, uint skip, uint length, uint block_size,
     global uchar *out_end = out + starts[block + 1] * 3UL / 4 - starts[0] * 3 / 4;
     out += symbols * 3 / 4 - starts[0] * 3 / 4;
 
-    while (at < end && is_space(text[at])) at++;
+    while (at < end && IS_SPACE(text[at])) at++;
     size_t before = at < end && symbols % 4 ? start : 0;
-    while (before && is_space(text[before - 1])) before--;
+    while (before && IS_SPACE(text[before - 1])) before--;
     if (before) previous = text[before - 1];
     uchar last = VALUE_OF(previous, uchar);
 
-    /* Lines tend to be alike, and a guess that is checked is quicker than a search. */
-    size_t line_end = end, width = 0, gap = 0, line_start = at, retry_at = at;
-    while (at < end) {
+    for (bool tries_vectors = true; at < end; at++) {
 #if LANES > 1
-        if (symbols % 4 == 0 && at >= retry_at) {
+        while (tries_vectors && symbols % 4 == 0) {
             global uchar *from = out;
-            bool spans_lines = width >= LANES && gap <= 2;
-            long stop = at + min((long)(end - at) - 2, (long)(out_end - out - 16) / 48 * LANES) - LANES;
-            for (; (long)at <= stop; at += LANES, out += 48) {
-                PREFETCH(text + at + 4096);
-                Bytes characters = LOAD(Bytes, text + at);
-                size_t left = line_end - at;
-                if (!UNLIKELY(left < LANES)) {
-                    if (!decode_vector(characters, out)) break;
-                } else if (spans_lines && is_space(text[line_end]) && is_space(text[line_end + gap - 1])) {
-                    if (!decode_vector(spliced(characters, left, LOAD(Bytes, text + at + gap)), out)) break;
-                    at += gap, line_start = line_end + gap, line_end = line_start + width;
-                } else {
-                    left &= ~3;
-                    if (decode_vector(spliced(characters, left, (Bytes)'A'), out)) at += left, out += left / 4 * 3;
-                    break;
-                }
-            }
+            if (width >= LANES) at = decode_lines(text, at, end, width, gap, &out, out_end); /* compiled on its own */
+            else at = decode_lines(text, at, end, width, gap, &out, out_end);
+            at = decode_gathered(text, at, end, &out, out_end);
             symbols += (out - from) / 3 * 4;
-            retry_at = at + (at == line_end ? 0 : LANES);
+            tries_vectors = out != from; /* else an error or the end is near */
         }
         if (at == end) break;
 #endif
-        if (is_space(text[at])) {
-            width = at - line_start;
-            for (gap = 1; ++at < end && is_space(text[at]);) gap++;
-            retry_at = line_start = at;
-            line_end = at + width;
-            continue;
-        }
+        if (IS_SPACE(text[at])) continue;
         uchar value = VALUE_OF(text[at], uchar), phase = symbols % 4;
         if (value == NO_SYMBOL) break;
         if (phase && out < out_end) *out++ = last << 2 * phase | value >> (6 - 2 * phase);
-        if (at == line_end) line_end = end;
-        last = value, at++, symbols++;
+        last = value, symbols++;
     }
     faults[block] = (int2)(symbols - starts[block + 1], end - at);
 }

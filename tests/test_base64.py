@@ -57,11 +57,11 @@ def test_every_byte_in_every_position(urlsafe, every_shape):
             assert offset_of_error(changed, urlsafe=urlsafe) == at
 
 
-@pytest.mark.parametrize("width", [1, 3, 4, 63, 64, 65, 76, 5001, 10**20])
+@pytest.mark.parametrize("width", [1, 3, 4, 16, 17, 60, 63, 64, 65, 76, 5001, 10**20])
 def test_any_wrapping(width, every_shape):
     text = standard.b64encode(RANDOM[:-1])
     assert bytes(base64.encode(RANDOM[:-1], wrap=width)) == wrapped(text, width)
-    for ending in b"\n", b" \t\r\n":
+    for ending in b"\n", b"\r\n", b" \t\r\n":
         assert bytes(base64.decode(wrapped(text, width, ending))) == RANDOM[:-1]
 
 
@@ -75,6 +75,16 @@ def test_white_space_anywhere(length, gaps):
         at = int(place * len(text))
         text[at:at] = b" " * size
     assert bytes(base64.decode(text)) == RANDOM[:length]
+
+
+@given(st.integers(0, 99), st.integers(1, 200), st.sampled_from([b"\n", b"\r\n", b"\n \t"]))
+def test_lines_of_random_lengths(seed, longest, ending):
+    text, rng = standard.b64encode(RANDOM[: len(RANDOM) // 10]), np.random.default_rng(seed)
+    cuts = [0, *rng.integers(1, longest + 1, 2 * len(text) // longest).cumsum(), None]
+    text = ending.join(text[start:stop] for start, stop in itertools.pairwise(cuts))
+    assert bytes(base64.decode(text)) == RANDOM[: len(RANDOM) // 10]
+    at = rng.integers(len(text))
+    assert offset_of_error(text[:at] + b"\f" + text[at:]) == at
 
 
 @given(st.floats(0, 1), st.floats(0, 1))

@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import both
+import direct
 import numpy as np
 import pyopencl as cl
 from harness import Row
@@ -93,7 +94,7 @@ def prepared(objects, size):
     return scope | {"run_on_host": run_on_host}
 
 
-def row(name, pair, scope, target=1):
+def row(name, pair, scope, in_c, target=1):
     def settle():
         scope["q"].finish()
         scope["Q"].finish()
@@ -107,7 +108,7 @@ def row(name, pair, scope, target=1):
         )
 
     scope["K"].set_args(scope["Y"], scope["X"], 2.0, 3)
-    return Row(name, pair[0], {"PyOpenCL": pair[1]}, target, agree, scope, settle)
+    return Row(name, pair[0], {"PyOpenCL": pair[1]}, target, agree, scope, settle, in_c=in_c)
 
 
 def seconds_alone(statement, library):
@@ -125,16 +126,13 @@ print(statistics.median(timeit.repeat({statement!r}, globals=scope, number=200, 
 
 def rows(folder):
     objects = both.scope()
+    library = direct.build(folder, polls=objects["d"]._quirks.suits_polling)
     for label, size in SIZES.items():
         scope = prepared(objects, size)
         for name, pair in BY_SIZE.items():
             is_headline = size == 1024 and name in ("launch and wait", "blocking read")
-            yield row(
-                f"{name}, {label}",
-                pair,
-                scope,
-                3 if is_headline else None if "not zeroed" in name else 1,
-            )
+            target = 3 if is_headline else None if "not zeroed" in name else 1
+            yield row(f"{name}, {label}", pair, scope, direct.timer(library, name, scope), target)
 
     scope = prepared(objects, 1024)
     for name in "launch and wait", "launch and finish", "blocking read":
@@ -160,4 +158,4 @@ def rows(folder):
         "source": both.SOURCE,
     }
     for name, pair in ONCE.items():
-        yield row(name, pair, scope)
+        yield row(name, pair, scope, direct.timer(library, name, scope))

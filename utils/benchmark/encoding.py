@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
-from harness import Row, copying, optional
+from harness import Row, copying, first_call_row, optional
 
 from webclpy.samples import base64
 
@@ -44,6 +44,28 @@ def rows(folder):
             ]:  # fmt: skip
                 ways = dict(zip([name, f"{name} (validate)"], theirs, strict=False))
                 yield Row(f"base64 {work}, {label}", ours, ways, goal, same_bytes, limit=limit)
+
+    if pybase64:
+        data = np.random.default_rng(0).bytes(31_234_567)
+        text = b"?" + pybase64.b64encode(data, wrapcol=64).replace(b"\n", b"\r\n")
+        for form, awkward in {
+            "64 columns and CRLF, unaligned": memoryview(text)[1:],
+            "uneven lines": text[1:].replace(b"AB", b"A\nB"),
+        }.items():
+            peers = {"pybase64": lambda: pybase64.b64decode(awkward)}
+            yield Row(
+                f"base64 decode, 43 MB, {form}",
+                lambda: base64.decode(awkward),
+                peers,
+                None,
+                same_bytes,
+                limit=copying(len(text), len(data)),
+            )
+        script = "import numpy; from {}; print(len(decode(b'QUJD' * 3_000_000)))".format
+        peers = {"pybase64": script("pybase64 import b64decode as decode")}
+        yield first_call_row(
+            "base64 decode, 12 MB", script("webclpy.samples.base64 import decode"), peers
+        )
 
     if shutil.which("base64"):
         path = folder / "text"

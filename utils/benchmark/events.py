@@ -6,13 +6,12 @@ import sys
 
 import numpy as np
 import recordings
-from harness import Row, copying, optional
+from harness import Row, copying, first_call_row, optional
 
 from webclpy.samples import evt
 
 evutils, evt3, numba = optional("evutils.io"), optional("evt3"), optional("numba")
 
-FIRST_READ = "import sys; {}; print(len(read(sys.argv[1])))"
 STREAMING_SCRIPT = """
 import sys
 from evutils.io import EventReader
@@ -75,8 +74,17 @@ def streaming_rows(path, scene):
             return sum(int(frame[1, 100, ::16].sum()) for frame in frames)
 
         peers = evutils_ways(path, lambda chunks: sample(frames_of(chunks)), delta_t=10_000)
+        info = evt.info(path)
+        frame, count = (
+            np.empty(8 * info.width * info.height, "u1"),
+            (info.last_t - info.first_t) // 10_000 + 1,
+        )
         yield Row(
-            f"evt.frames of 10 ms, {scene}", lambda: sample(evt.frames(path, 10_000)), peers, 5
+            f"evt.frames of 10 ms, {scene}",
+            lambda: sample(evt.frames(path, 10_000)),
+            peers,
+            5,
+            limit=lambda: [frame.fill(0) for _ in range(count)],
         )
 
     if evt3:
@@ -100,6 +108,8 @@ def rows(folder):
                 target,
             )
     yield read_row("evt.read, sparse, 1 GB", recordings.write(folder, "sparse", 1000), None)
+    for scene in recordings.other_scenes():
+        yield read_row(f"evt.read, {scene}, 37 MB", recordings.write(folder, scene, 37), None)
     for encoding in "EVT2", "EVT21":
         yield read_row(
             f"evt.read, {encoding}, 100 MB", recordings.write(folder, "dense", 100, encoding), 3
@@ -107,23 +117,10 @@ def rows(folder):
     for scene in "sparse", "dense":
         yield from streaming_rows(recordings.write(folder, scene, 100), scene)
 
-    def count_in_new_process(reader):
-        return int(
-            subprocess.check_output(
-                [sys.executable, "-c", reader, recordings.write(folder, "dense", 10)]
-            )
-        )
-
-    yield Row(
-        "evt.read, dense, 10 MB, first call and whole process",
-        lambda: count_in_new_process(FIRST_READ.format("from webclpy.samples.evt import read")),
-        {
-            "evt3": lambda: count_in_new_process(
-                FIRST_READ.format("from evt3 import decode_file as read")
-            )
-        }
-        if evt3
-        else {},
+    count = f"print(len(read({str(recordings.write(folder, 'dense', 10))!r})))"
+    peers = {"evt3": f"from evt3 import decode_file as read; {count}"} if evt3 else {}
+    yield first_call_row(
+        "evt.read, dense, 10 MB", f"from webclpy.samples.evt import read; {count}", peers
     )
 
     def output(*arguments):

@@ -3,6 +3,7 @@
 import importlib
 import re
 import statistics
+import subprocess
 import sys
 import time
 import timeit
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 HEADING = """
-| work | webclpy | best peer | ratio | target | plain copy |
+| work | webclpy | best peer | ratio | target | limit |
 |---|--:|--:|--:|--:|--:|"""
 
 ROUNDS = 5
@@ -31,6 +32,7 @@ class Row:
     scope: dict | None = None
     settle: Callable = lambda: None  # finishes queued work; it is timed once for each batch
     limit: Callable | None = None  # moves the same bytes and does nothing else
+    in_c: Callable | None = None  # makes the same calls from C, and returns their seconds
     times_itself: bool = False  # the functions return their own seconds
 
 
@@ -57,9 +59,27 @@ def _source(size):
 
 
 def run(rows, only):
+    """A suite with tables of its own yields their headings, and functions that make their lines."""
     for row in rows:
-        if row.peers and re.search(only, row.name):
+        if not isinstance(row, Row):
+            if not only:
+                print(row() if callable(row) else row, flush=True)
+        elif row.peers and re.search(only, row.name):
             print(_line(row), flush=True)
+
+
+def seconds_of(work):
+    return statistics.median(_turn(timeit.Timer(work), lambda: None))
+
+
+def first_call_row(name, ours, peers):
+    """Whole new processes, each of which runs a script that prints a result."""
+
+    def running(script):
+        return lambda: subprocess.check_output([sys.executable, "-c", script])
+
+    ways = {peer: running(script) for peer, script in peers.items()}
+    return Row(f"{name}, first call and whole process", running(ours), ways)
 
 
 def _line(row):
@@ -84,8 +104,10 @@ def _line(row):
     # "Level" allows for noise.
     is_met = row.target is None or ratio >= (0.9 if row.target == 1 else row.target)
     target = "" if row.target is None else f"{row.target:g}{'' if is_met else ' missed'}"
-    limit = _shown(times["limit"]) if row.limit else ""
-    return f"| {row.name} | {_shown(times[''])} | {best} {_shown(times[best])} | {ratio:.2f} | {target} | {limit} |"
+    if row.in_c:
+        times["limit"] = statistics.median(row.in_c() for _ in range(ROUNDS))
+    limit = shown(times["limit"]) if "limit" in times else ""
+    return f"| {row.name} | {shown(times[''])} | {best} {shown(times[best])} | {ratio:.2f} | {target} | {limit} |"
 
 
 def _turn(timer, settle):
@@ -105,7 +127,7 @@ def _turn(timer, settle):
     return samples
 
 
-def _shown(seconds):
+def shown(seconds):
     scale, unit = next(
         (s, u) for s, u in [(1, "s"), (1e-3, "ms"), (1e-6, "us"), (0, "")] if seconds >= s * 0.9995
     )

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from harness import Row, copying, optional
+from harness import Row, copying, first_call_row, optional
 
 import webclpy as webcl
 from webclpy.samples import filters
@@ -188,6 +188,13 @@ def rows(folder):
         peers,
         1,
         nearly_equal,
+    )
+    script = "import numpy; a = numpy.ones((2160, 3840, 3), 'u1'); from {}; print({}.max())".format
+    peers = {"OpenCV": script("cv2 import GaussianBlur", "GaussianBlur(a, (0, 0), 2)")}
+    yield first_call_row(
+        "gaussian sigma 2, uint8 x3, 4K",
+        script("webclpy.samples.filters import gaussian", "gaussian(a, 2)"),
+        peers,
     )
     others = [
         ("box", 1),

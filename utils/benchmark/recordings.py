@@ -11,8 +11,13 @@ from webclpy.samples import evt
 REAL = {
     "sparse": ("evt3-rollover.raw", 70, 640, 480),
     "dense": ("evt3-vectors.raw", 166, 1280, 720),
+    "triggers": ("evt3-triggers.raw", 72, 1280, 720),
 }
-GENERATED = {"sparse": (400_000, 1_800_000, 0, 1), "dense": (400_000, 12_000, 0, 100)}
+GENERATED = {
+    "sparse": (400_000, 1_800_000, 0, 1),
+    "dense": (400_000, 12_000, 0, 100),
+    "vectors": (2_000_000, 20_000, 0, 500),
+}
 
 
 def header(name, width, height):
@@ -24,11 +29,15 @@ def header(name, width, height):
 
 def short(scene):
     """EVT3 words, and the sensor's size."""
-    if folder := os.environ.get("WEBCLPY_TEST_DATA"):
+    if scene in REAL and (folder := os.environ.get("WEBCLPY_TEST_DATA")):
         name, header_bytes, *size = REAL[scene]
         return np.fromfile(Path(folder, "recordings", name), "<u2", offset=header_bytes), size
     words = _scene.encode_evt3(_scene.scene(*GENERATED[scene]))
     return np.frombuffer(words, "<u2"), (_scene.WIDTH, _scene.HEIGHT)
+
+
+def other_scenes():
+    return ["triggers"] * ("WEBCLPY_TEST_DATA" in os.environ) + ["vectors"]
 
 
 def evt3_parts(words, megabytes):

@@ -19,8 +19,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only if the block succeeds."""
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():  # a pipe or a device must stay what it is
-        with path.open("wb") as file:
-            yield file
+        with path.open("wb") as stream:
+            yield stream
         return
     draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
     try:

@@ -12,7 +12,7 @@ _ALPHABETS = [define(SYMBOL_62=ord(a), SYMBOL_63=ord(b)) for a, b in ("+/", "-_"
 
 
 def kernels_for(device: Device, urlsafe: bool) -> Kernels:
-    return device.kernels("base64.cl", macros=_ALPHABETS[bool(urlsafe)])
+    return device.kernels("lanes.cl", "base64.cl", macros=_ALPHABETS[bool(urlsafe)])
 
 
 def block_size_for(device: Device, length: int) -> int:

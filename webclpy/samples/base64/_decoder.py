@@ -1,6 +1,5 @@
 """Text to bytes."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,9 @@ import webclpy as webcl
 
 from .._device import Array, Device, Queue, as_bytes, pieces
 from ._blocks import block_size_for, kernels_for, output_for, room_in
+from ._lines import Lines
 
 _SPACES = b" \t\r\n"
-_FIRST_LINES = re.compile(rb"([!-~]*)[ \t\r\n]+(([!-~]+)[ \t\r\n]+)[!-~]")
-_GLANCE = 512  # text with no white space this early probably has none at all
 
 
 class DecodeError(ValueError):
@@ -92,7 +90,8 @@ class Decoder:
         device, phase = self._device, self._symbols % 4
         # Guessing that all lines are alike saves a pass. A wrong guess costs one, and
         # may write past the result, which a caller's `out` must be spared.
-        block_size, starts = _guess_blocks(text, block_size_for(device, len(text)), phase)
+        lines = Lines.guess(text)
+        block_size, starts = lines.blocks(len(text), block_size_for(device, len(text)), phase)
         blocks, arguments = len(starts) - 1, (*device.input(text), len(text), block_size)
         if not is_ours and len(out) != int(starts[-1]) * 3 // 4 - phase * 3 // 4:
             device.run(self._kernels["count_symbols"], blocks, *arguments, outputs=[starts[1:]])
@@ -102,8 +101,8 @@ class Decoder:
         while True:
             symbols = int(starts[-1])
             outputs = room_in(out, symbols * 3 // 4 - phase * 3 // 4), faults
-            kernel, previous = self._kernels["decode"], self._last_symbol[0]
-            device.run(kernel, blocks, *arguments, starts, previous, outputs=outputs)
+            layout = starts, self._last_symbol[0], *lines.for_kernel()
+            device.run(self._kernels["decode"], blocks, *arguments, *layout, outputs=outputs)
             if not np.count_nonzero(faults):
                 self._symbols += symbols - phase
                 return len(text)
@@ -130,31 +129,6 @@ class Decoder:
                     raise DecodeError("too much padding", at)
                 self._pads.append(at)
                 text = text[1:]
-
-
-def _guess_blocks(text: Array, least_size: int, phase: int) -> tuple[int, Array]:
-    """A block size, and the symbols before each block if later lines are all like the second."""
-    start = text[:_GLANCE].tobytes()
-    if lines := b"\n" in start and _FIRST_LINES.match(start):
-        first_width, head, period, width = (
-            len(lines[1]),
-            lines.start(2),
-            len(lines[2]),
-            len(lines[3]),
-        )
-    else:
-        first_width, head, period, width = 0, 0, 1, 1
-
-    def symbols_before(end: int) -> int:
-        whole_lines, column = divmod(end - head, period)
-        return phase + first_width + whole_lines * width + min(column, width)
-
-    lines_in_block = -(-max(least_size, head) // period)
-    size, symbols = lines_in_block * period, lines_in_block * width
-    first, blocks = symbols_before(size), -(-len(text) // size)
-    starts = np.arange(first - symbols, first + blocks * symbols, symbols).astype(np.uint32)
-    starts[0], starts[-1] = phase, symbols_before(len(text))
-    return size, starts
 
 
 def _stripped_length(text: Array, trailing: bytes) -> int:

@@ -87,7 +87,8 @@ def _filter(device: Device, array: Array, plan: Plan) -> Array:
         device.run(kernel, groups * device.group_size, *arguments, outputs=[out])
         return out
 
-    most = device.piece_bytes // 4  # the table of rows takes four bytes for each
+    # The table of rows takes four bytes for each.
+    most = device.piece_bytes // (array.itemsize if array.shape[1] >= 4 else 4)
     widest = min(longest_line - 2 * margin - widest_vector, most // min(4 * ry + 1, len(array)))
     return in_tiles(array, plan.radii, [most, widest], apply)
 
