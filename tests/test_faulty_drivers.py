@@ -2,7 +2,7 @@
 
 import pytest
 from meddler import PRELUDE
-from support import scaled, skip_on
+from support import driver, scaled, skip_on
 
 SOURCE = """
     SOURCE = "kernel void add(global float *y, float a) { y[get_global_id(0)] += a; }"
@@ -70,6 +70,7 @@ def test_creating_and_dropping_leaves_nothing(python, meddling, has_leak):
 
 
 def test_nothing_is_kept_for_finished_commands(python, meddling):
+    rounds = 12 if "rusticl" in driver() else scaled(200, 12)  # it takes 0.2 ms for a launch
     script = f"""
         def resident():
             return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
@@ -77,7 +78,7 @@ def test_nothing_is_kept_for_finished_commands(python, meddling):
         kernel, buffer = queue.context.buildProgram(SOURCE).createKernel("add"), queue.upload(np.zeros(256, "f4"))
         queue.run(kernel, 1, buffer, 0)
         baseline = live.value
-        for round in range({scaled(200, 12)}):
+        for round in range({rounds}):
             for _ in range({scaled(500, 20)}):
                 for _ in range(10):
                     queue.launch(kernel, 1, buffer, 0)

@@ -56,9 +56,11 @@ def test_dropping_what_pending_commands_use(survives, asynchronous):
     """)
 
 
-def test_a_borrowed_array_is_let_go_on_release(survives):
+@pytest.mark.parametrize("defers_releases", [False, True])
+def test_a_borrowed_array_is_let_go_on_release(survives, defers_releases):
     skip_on("rusticl", "its kernels hold their last arguments")
-    survives("""
+    survives(f"""
+        context._handle.defers_releases |= {defers_releases}
         for _ in range(200):
             memory = bytearray(64)
             with context.createBuffer(webcl.MEM_READ_WRITE | webcl.MEM_USE_HOST_PTR, 64, memory) as buffer:
@@ -85,9 +87,12 @@ def test_a_mapped_view_outlives_everything(survives, size):
     """)
 
 
-def test_releasing_what_other_threads_use(survives):
+@pytest.mark.parametrize("defers_releases", [False, True])
+def test_releasing_what_other_threads_use(survives, defers_releases):
     skip_on("oclgrind", "it is not thread-safe")
-    survives("""
+    survives(f"""
+        context._handle.defers_releases |= {defers_releases}  # as on NVIDIA's driver
+        context._on_cpu &= {not defers_releases}
         def fresh():
             return context.createCommandQueue(), program.createKernel("add"), queue.upload(bytes(1 << 18))
         def work():

@@ -57,6 +57,7 @@ def await_clearing(flag: Any) -> None:
     deadline = time.monotonic() + _CLEARING_SECONDS
     while flag[0] and time.monotonic() < deadline:
         time.sleep(1e-5)
+        sweep()  # a deferred release happens here
     sweep()
 
 

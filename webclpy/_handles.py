@@ -73,6 +73,8 @@ class MemoryHandle(Handle):
 
     def __del__(self) -> None:
         context = getattr(self, "parent", None)  # Ctrl-C may have come before it was set
+        if isinstance(context, MemoryHandle):  # this is a sub-buffer
+            context = context.parent
         if context and context.defers_releases and not (self._is_heir or is_finalizing()):
             heir = MemoryHandle(self)
             vars(heir).update(vars(self), _is_heir=True)
@@ -85,11 +87,22 @@ class MemoryHandle(Handle):
             _backlog.hold_while_set(self.in_use, self._host)
 
 
-class _Queue:
-    """The owner of a driver's queue. Some drivers block in the release of a busy one."""
+class _IdleQueueHandle(Handle):
+    _release = lib.clReleaseCommandQueue
 
-    def __init__(self, handle: int, context: Handle) -> None:
-        self.handle, self.context = handle, context
+    def __del__(self) -> None:
+        if not is_finalizing():
+            super().__del__()
+
+
+class _Queue:
+    """The owner of a driver's queue. Some drivers block in the release of a busy one.
+
+    It must have no finalizer: while one runs, other threads can still follow a weak reference.
+    """
+
+    def __init__(self, context: Handle, device: int, properties: int) -> None:
+        self.handle = _IdleQueueHandle.create(lib.clCreateCommandQueue, context, device, properties)
         context.queues.add(weakref.ref(self, context.queues.discard))
 
     def hold_until_idle(self, held: object, patience: float = 0) -> None:
@@ -102,10 +115,6 @@ class _Queue:
         elif marker < 0:
             lib.clFinish(self.handle)
 
-    def __del__(self) -> None:
-        if not is_finalizing():
-            lib.clReleaseCommandQueue(self.handle)
-
 
 class QueueHandle(Handle):
     """When it goes, the backlog keeps the queue until that is idle."""
@@ -114,8 +123,9 @@ class QueueHandle(Handle):
 
     @classmethod
     def open(cls, context: Handle, device: int, properties: int) -> "QueueHandle":
-        handle = cls.create(lib.clCreateCommandQueue, context, device, properties)
-        handle._owner = _Queue(int(handle), context)
+        owner = _Queue(context, device, properties)
+        handle = cls(owner.handle)
+        handle.parent, handle._owner = context, owner
         return handle
 
     def hold_until_idle(self, held: object) -> None:
