@@ -69,6 +69,27 @@ def test_creating_and_dropping_leaves_nothing(python, meddling, has_leak):
     assert (int(left) > 0, int(bad_releases)) == (has_leak, 0)
 
 
+@pytest.mark.parametrize("defers_releases", [False, True])
+def test_busy_objects_in_a_reference_cycle(python, meddling, defers_releases):
+    """The collector finalizes a cycle's objects in any order."""
+    script = f"""
+        for generation in 0, 1, 2:
+            context = webcl.createContext()
+            context._handle.defers_releases |= {defers_releases}
+            kernel = context.buildProgram(SOURCE).createKernel("add")
+            queue, array = context.createCommandQueue(), np.zeros(1 << 12, "f4")
+            gc.collect(generation)
+            buffer = context.createBuffer(webcl.MEM_USE_HOST_PTR, array.nbytes, array)
+            queue.launch(kernel, len(array), buffer, 1)
+            cycle = [context, kernel, queue, array, buffer]
+            cycle.append(cycle)
+            del context, kernel, queue, array, buffer, cycle
+            gc.collect()
+        assert (settled_count(0), bad_releases.value) == (0, 0)
+    """
+    python(PRELUDE, SOURCE, script, **meddling)
+
+
 def test_nothing_is_kept_for_finished_commands(python, meddling):
     rounds = 12 if "rusticl" in driver() else scaled(200, 12)  # it takes 0.2 ms for a launch
     script = f"""

@@ -4,8 +4,8 @@ A handle is released when Python's last reference to it goes. Whoever passes one
 driver holds a reference meanwhile, so no other thread can release it in mid-call.
 """
 
-import weakref
 from collections.abc import Callable
+from functools import partial
 from sys import is_finalizing
 from typing import Any, ClassVar, TypeVar
 
@@ -20,9 +20,7 @@ H = TypeVar("H", bound="Handle")
 class Handle(int):
     _release: ClassVar[Callable[[int], int]]
     parent: "Handle"  # outlives this one
-    # A context's queues, and whether its buffers are released only once those are idle.
-    queues: "set[weakref.ref[_Queue]]"
-    defers_releases = False
+    defers_releases = False  # of a context: its buffers are released only once its queues are idle
 
     @classmethod
     def create(cls: type[H], function: Callable[..., int], parent: "Handle", *rest: object) -> H:
@@ -78,8 +76,8 @@ class MemoryHandle(Handle):
         if context and context.defers_releases and not (self._is_heir or is_finalizing()):
             heir = MemoryHandle(self)
             vars(heir).update(vars(self), _is_heir=True)
-            for reference in list(context.queues):
-                if queue := reference():
+            for queue in list(_open_queues):
+                if queue.parent is context:
                     queue.hold_until_idle(heir, self.patience)
             return
         MemoryHandle._release(self)
@@ -87,51 +85,55 @@ class MemoryHandle(Handle):
             _backlog.hold_while_set(self.in_use, self._host)
 
 
-class _IdleQueueHandle(Handle):
-    _release = lib.clReleaseCommandQueue
+class _Queue(Handle):
+    """The owner of a driver's queue. Some drivers block in the release of a busy one."""
 
     def __del__(self) -> None:
         if not is_finalizing():
-            super().__del__()
-
-
-class _Queue:
-    """The owner of a driver's queue. Some drivers block in the release of a busy one.
-
-    It must have no finalizer: while one runs, other threads can still follow a weak reference.
-    """
-
-    def __init__(self, context: Handle, device: int, properties: int) -> None:
-        self.handle = _IdleQueueHandle.create(lib.clCreateCommandQueue, context, device, properties)
-        context.queues.add(weakref.ref(self, context.queues.discard))
+            lib.clReleaseCommandQueue(self)
 
     def hold_until_idle(self, held: object, patience: float = 0) -> None:
-        marker = lib.clEnqueueMarkerWithWaitList(self.handle, _orders.AWAITED)
+        marker = lib.clEnqueueMarkerWithWaitList(self, _orders.AWAITED)
         if marker > 0:
             event = EventHandle(marker)
-            lib.clFlush(self.handle)  # in case the first flush failed
+            lib.clFlush(self)  # in case the first flush failed
             if not patience or lib.poll_event(event, patience):
                 _backlog.Line().hold(event, held)
         elif marker < 0:
-            lib.clFinish(self.handle)
+            lib.clFinish(self)
+
+
+# Finalizers use these, so none may be collected along with them: that would be in any order.
+_open_queues: set[_Queue] = set()
+
+
+class _Closer:
+    """Closes a queue when the backlog lets go of it."""
+
+    def __init__(self, queue: _Queue) -> None:
+        self._close = partial(_open_queues.discard, queue)
+
+    def __del__(self) -> None:
+        self._close()
 
 
 class QueueHandle(Handle):
-    """When it goes, the backlog keeps the queue until that is idle."""
+    """When it goes, its queue stays open until that is idle."""
 
-    _owner: _Queue
+    _queue: _Queue
 
     @classmethod
     def open(cls, context: Handle, device: int, properties: int) -> "QueueHandle":
-        owner = _Queue(context, device, properties)
-        handle = cls(owner.handle)
-        handle.parent, handle._owner = context, owner
+        queue = _Queue.create(lib.clCreateCommandQueue, context, device, properties)
+        _open_queues.add(queue)
+        handle = cls(queue)
+        handle.parent, handle._queue = context, queue
         return handle
 
     def hold_until_idle(self, held: object) -> None:
         """Keeps `held` alive until everything enqueued so far is over."""
-        self._owner.hold_until_idle(held)
+        self._queue.hold_until_idle(held)
 
     def __del__(self) -> None:
         if not is_finalizing():
-            self.hold_until_idle(self._owner)
+            self.hold_until_idle(_Closer(self._queue))

@@ -55,7 +55,6 @@ class WebCLContext(Resource[ContextHandle]):
                 lib.clCreateContext, properties, len(handles), handles, ffi.NULL, ffi.NULL
             )
         self._handle = ContextHandle(handle)
-        self._handle.queues = set()
         self._handle.defers_releases = quirks.defers_releases
         contexts.enrol(self)
         _backlog.start_sweeper()

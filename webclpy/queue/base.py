@@ -145,7 +145,8 @@ class QueueBase(Resource[QueueHandle]):
 
         If that declines or fails it has enqueued nothing, and the long way does it or says why not.
         """
-        queue = self._handle or self._live()
+        if (queue := self._handle) is None:
+            return False
         try:
             result = hot_call(queue, *arguments, _orders.AWAITED if blocking else _orders.TRACKED)
             if result > 0:
