@@ -12,6 +12,7 @@
 #else
 #define INLINE static inline __attribute__((always_inline))
 #endif
+#define CALLED static __attribute__((noinline)) /* for what is long: copies of it would slow the build */
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #if ON_CPU

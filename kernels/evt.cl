@@ -10,7 +10,7 @@ INLINE Span block_span(global const uchar *bytes, uint word_count, uint block_wo
 }
 
 /* Adds up what needs no order: the counts, the types, and the range of TIME_HIGH. */
-INLINE Summary tally(Span span) {
+CALLED Summary tally(Span span) {
     Many events = 0, triggers = 0, types = 0, above_least = ~(Word)0, below_most = ~(Word)0;
     Word least_high = (Word)TIME_HIGH << TYPE_SHIFT, most_high = least_high | PAYLOAD(~0);
     for (size_t index = span.start; index < span.end; index += MANY) {
@@ -43,7 +43,7 @@ INLINE uint count_rollovers(Span span) {
     return rollovers;
 }
 
-INLINE Summary summary_of(Span span) {
+CALLED Summary summary_of(Span span) {
     Summary summary = tally(span);
     summarize_state(span, &summary);
 

@@ -24,6 +24,7 @@ INLINE uint part_at(Span span, size_t index, uint offset) { return LOAD(Word, sp
 INLINE Words parts_at(Span span, size_t index, uint offset) {
     if (UNLIKELY(index + 16 > span.end)) {
         Word lanes[16];
+#pragma unroll 1
         for (uint lane = 0; lane < 16; lane++)
             lanes[lane] = index + lane < span.end ? part_at(span, index + lane, offset) : (uint)RESERVED << TYPE_SHIFT;
         return vload16(0, lanes);

@@ -151,9 +151,10 @@ def rows(folder):
     profiled.enqueueReadBuffer(
         scope["x"], True, 0, 1024, scope["h"], None, timed := webcl.WebCLEvent()
     )
+    theirs = cl.CommandQueue(scope["C"], properties=webcl.QUEUE_PROFILING_ENABLE)
     scope |= {
         "timed": timed,
-        "TIMED": cl.Event.from_int_ptr(timed.handle),
+        "TIMED": cl.enqueue_copy(theirs, scope["H"], scope["X"]),
         "call_back": call_back,
         "source": both.SOURCE,
     }

@@ -26,7 +26,7 @@ work(prepared(0.1))
 given = prepared({scale})
 open("/proc/self/clear_refs", "w").write("5")  # forgets the peak so far
 before = megabytes("VmRSS")
-seconds = statistics.median(timeit.repeat(lambda: work(given), number=1, repeat=5))
+seconds = statistics.median(timeit.repeat(lambda: work(given), number=1, repeat=11))
 print(seconds, megabytes("VmHWM") - before)
 """
 

@@ -138,26 +138,6 @@ class QueueBase(Resource[QueueHandle]):
         if _backlog.lines and blocking:
             _backlog.sweep()
 
-    def _take_short_way(
-        self, hot_call: Callable[..., int], arguments: tuple[Any, ...], blocking: object
-    ) -> bool:
-        """Like `_submit`, for a call of hot_calls.c that may get host arrays.
-
-        If that declines or fails it has enqueued nothing, and the long way does it or says why not.
-        """
-        if (queue := self._handle) is None:
-            return False
-        try:
-            result = hot_call(queue, *arguments, _orders.AWAITED if blocking else _orders.TRACKED)
-            if result > 0:
-                self._follow(hot_call, result, None, blocking, arguments)
-        except BaseException:
-            queue.hold_until_idle(arguments)
-            raise
-        if _backlog.lines and blocking:
-            _backlog.sweep()
-        return result >= 0
-
     def _follow(
         self,
         enqueue: Callable[..., int],

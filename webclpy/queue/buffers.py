@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _host, _native
+from .. import _backlog, _host, _native
 from .. import constants as cl
 from .._handles import Handle, MemoryHandle
 from .._host import Array, HostData
 from .._native import lib
+from .._orders import AWAITED, TRACKED
 from .._regions import require_apart
 from ..buffer import WebCLBuffer, create_buffer
 from ..errors import WebCLException
@@ -161,11 +162,20 @@ class BufferCommands(QueueBase):
         waits: WaitList,
         event: WebCLEvent | None,
     ) -> None:
-        reads = enqueue is _READ
+        reads, queue = enqueue is _READ, self._handle
         key = self._transfer_keys[reads]
-        if waits is None and event is None:
-            call = buffer, key, reads, offset, size, data
-            if self._take_short_way(_native.transfer, call, blocking):
+        if waits is None and event is None and queue:
+            order = AWAITED if blocking else TRACKED
+            try:
+                result = _native.transfer(queue, buffer, key, reads, offset, size, data, order)
+                if result > 0:
+                    self._follow(enqueue, result, None, blocking, data)
+            except BaseException:
+                queue.hold_until_idle(data)
+                raise
+            if result >= 0:  # a failure has enqueued nothing, and the long way explains it
+                if _backlog.lines and blocking:
+                    _backlog.sweep()
                 return
 
         fits = getattr(buffer, "_fits", {})  # taken first: a release meanwhile replaces it

@@ -5,12 +5,12 @@ from typing import Any, overload
 
 import numpy as np
 
-from .. import _grid, _native
+from .. import _backlog, _grid, _native
 from .. import constants as cl
 from .._grid import Grid, Sizes, as_tuple
 from .._launcher import Launcher
 from .._native import lib
-from .._orders import DETACHED
+from .._orders import AWAITED, DETACHED
 from .._staging import Stage, stage_arguments
 from ..errors import WebCLException
 from ..event import WaitList, WebCLEvent, wait_handles
@@ -52,19 +52,23 @@ class KernelCommands(QueueBase):
     ) -> None:
         """Runs a kernel and waits. Pointers may be host arrays, which are updated in place."""
         launcher = self._launcher(kernel)
-        packed, width = grid = _grid_for(launcher, globalSize, localSize)
+        grid, queue = _grid_for(launcher, globalSize, localSize), self._live()
         self._fence()
-        call = launcher.plan_for_run, launcher.aids, packed, width, args
-        if self._take_short_way(_native.launch, call, True):
-            return
-        launcher.check_count(args)
-        records, stages = stage_arguments(self, launcher.parameters, args)
-        queue = self._live()
+        in_use: object = args
         try:
-            self._run_staged(launcher, grid, records, stages)
+            plan = launcher.plan_for_run
+            result = _native.launch(queue, plan, launcher.aids, *grid, args, AWAITED)
+            if result > 0:
+                self._follow(launcher.launch, result, None, True, None)
+            elif result < 0:  # nothing was enqueued, and the long way does it or says why not
+                launcher.check_count(args)
+                records, in_use = stage_arguments(self, launcher.parameters, args)
+                self._run_staged(launcher, grid, records, in_use)
         except BaseException:
-            queue.hold_until_idle(stages)
+            queue.hold_until_idle(in_use)
             raise
+        if _backlog.lines:
+            _backlog.sweep()
 
     @overload
     def enqueueNDRangeKernel(
