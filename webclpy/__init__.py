@@ -31,7 +31,7 @@ from .program import WebCLProgram as WebCLProgram
 from .queue import WebCLCommandQueue as WebCLCommandQueue
 from .sampler import WebCLSampler as WebCLSampler
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 local = _LocalMemory
 size = _ArgSize

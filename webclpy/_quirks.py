@@ -1,4 +1,4 @@
-"""Where drivers depart from OpenCL, or promise more than it does. Only this module names them."""
+"""Where drivers depart from OpenCL, or promise more than it does."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
