@@ -27,31 +27,35 @@ class Encoder:
         if self._spare:
             source = np.concatenate([as_bytes(self._spare), source])
         whole = len(source) if is_last else len(source) // 3 * 3
-        size = self._length_of(whole)
-        is_open = is_last and self._wrap and (self._symbols + (whole + 2) // 3 * 4) % self._wrap
-        text, source = output_for(out, size + bool(is_open), source)
-        rest = text = room_in(text, size + bool(is_open))
+        symbols = _symbols_for(whole)
+        needs_line_end = bool(is_last and self._wrap and (self._symbols + symbols) % self._wrap)
+        size = self._length_of(symbols) + needs_line_end
+        text, source = output_for(out, size, source)
+        rest = text = room_in(text, size)
 
         # Lines of one column make 8 bytes of 3.
         for piece in pieces(whole, self._device.piece_bytes // 6 * 3):
             rest = self._encode(source[piece], rest)
         self._spare = source[whole:].tobytes()
-        if is_open:
+        if needs_line_end:
             text[-1] = ord("\n")
         return text
 
     def _encode(self, part: Array, out: Array) -> Array:
         """Returns what is left of `out`."""
-        device, wrap, size = self._device, self._wrap, self._length_of(len(part))
-        block_size = block_size_for(device, len(part))
+        device, wrap, symbols = self._device, self._wrap, _symbols_for(len(part))
+        size, block_size = self._length_of(symbols), block_size_for(device, len(part))
         lines = (wrap, wrap - self._symbols % wrap) if wrap else ()
         kernel = self._kernels["encode_lines" if wrap else "encode"]
         arguments = *device.input(part), len(part), block_size, *lines
         device.run(kernel, -(-len(part) // block_size), *arguments, outputs=[out[:size]])
-        self._symbols += (len(part) + 2) // 3 * 4
+        self._symbols += symbols
         return out[size:]
 
-    def _length_of(self, count: int) -> int:
-        """That of the text for the next so many bytes, with the lines that it ends."""
-        symbols = (count + 2) // 3 * 4
+    def _length_of(self, symbols: int) -> int:
+        """That of the next so many symbols, with the ends of their lines."""
         return symbols + (self._wrap and (self._symbols % self._wrap + symbols) // self._wrap)
+
+
+def _symbols_for(count: int) -> int:
+    return (count + 2) // 3 * 4

@@ -1,7 +1,7 @@
 """Counts a stream's events into images, without bringing the events to the host."""
 
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -20,7 +20,8 @@ _GPU_PARTS = 1 << 14
 def count_frames(
     surveys: Iterable[Survey], device: Device, microseconds: int, width: int, height: int
 ) -> Iterator[Array]:
-    counter, windows = _Counter(device, width, height), Windows(device, microseconds)
+    windows = Windows(device, microseconds)
+    counter = _Counter(device, windows.kernels["accumulate"], width, height)
     for survey in surveys:
         for first, last in survey.runs(counter.capacity):
             survey.emit(first, last, list(counter.columns.values()))
@@ -37,15 +38,14 @@ def count_frames(
 class _Counter:
     """Counts the rows of its columns from one edge to the next."""
 
-    def __init__(self, device: Device, width: int, height: int) -> None:
+    def __init__(self, device: Device, kernel: webcl.WebCLKernel, width: int, height: int) -> None:
         self.capacity = min(_RUN_EVENTS, device.largest_buffer // 8)
         self.columns = {
             name: device.scratch(self.capacity, dtype) for name, dtype in Events.DTYPES.items()
         }
         self.open_frame: Array | None = None  # of the window that is not over yet
 
-        self._device, self._shape = device, (2, height, width)
-        self._kernel = device.kernels("lanes.cl", "evt_windows.cl")["accumulate"]
+        self._device, self._kernel, self._shape = device, kernel, (2, height, width)
         self._batch = max(min(_BATCH_BYTES, device.piece_bytes) // (8 * width * height), 1)
         self._lent: list[tuple[Array, weakref.ref[Array]]] = []
 
@@ -54,7 +54,7 @@ class _Counter:
         if self.open_frame is None:
             [self.open_frame] = self._new_frames(edges)
         else:
-            self._accumulate(edges, False, self.open_frame)
+            self._accumulate(edges, self.open_frame, is_new=False)
 
     def close(self, edges: Array) -> Iterator[Array]:
         """The frames of the windows between these edges, the first of which may be open."""
@@ -69,7 +69,7 @@ class _Counter:
         frames = self._memory_for(len(edges) - 1)
         if not self._device.on_cpu and self._device.shares_memory:
             frames[...] = 0
-        self._accumulate(edges, True, outputs=[frames])
+        self._accumulate(edges, frames, is_new=True)
         return frames
 
     def _memory_for(self, count: int) -> Array:
@@ -85,11 +85,12 @@ class _Counter:
         self._lent = [(memory, weakref.ref(frames)), *self._lent[:3]]
         return frames
 
-    def _accumulate(
-        self, edges: Array, is_new: bool, *frames: Array, outputs: Sequence[Array] = ()
-    ) -> None:
+    def _accumulate(self, edges: Array, frames: Array, is_new: bool) -> None:
         device, count = self._device, len(edges) - 1
         parts = -(-device.cores // count) if device.on_cpu else _GPU_PARTS
         x, y, p = map(self.columns.get, "xyp")
-        arguments = x, y, p, edges, count, parts, *self._shape[1:], is_new, *frames
-        device.run(self._kernel, count * parts, *arguments, outputs=outputs)
+        arguments = x, y, p, edges, count, parts, *self._shape[1:], is_new
+        if is_new:
+            device.run(self._kernel, count * parts, *arguments, outputs=[frames])
+        else:  # its counts so far go to the device too
+            device.run(self._kernel, count * parts, *arguments, frames)
