@@ -5,7 +5,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES := pyproject.toml setup.py $(wildcard csrc/*.c csrc/*.h csrc/*.py)
 
-.PHONY: demo test lint bench matrix sanitize package-test driver clean
+.PHONY: demo test lint bench matrix sanitize package-test first-run-test driver clean
 
 demo: driver
 	$(BIN)/webclpy demo
@@ -29,6 +29,9 @@ sanitize: .venv/has-test driver
 
 package-test: driver
 	utils/package-test
+
+first-run-test:
+	utils/first-run-test
 
 driver: .venv/built
 	@WEBCLPY_DEVICE= $(BIN)/webclpy devices >/dev/null 2>&1 || { \

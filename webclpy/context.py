@@ -48,12 +48,11 @@ class WebCLContext(Resource[ContextHandle]):
         kinds = set(self._each(cl.DEVICE_TYPE))
         self._on_cpu = kinds == {cl.DEVICE_TYPE_CPU} and quirks.maps_in_place
 
-        properties = [cl.CONTEXT_PLATFORM, self._platform.handle, 0]
+        # The devices imply the platform. Naming it would make Debian's loader refuse one that
+        # it does not list, such as the `cpu` extra's.
         handles = [device.handle for device in devices]
         with _startup.keeping_signals():
-            handle = call(
-                lib.clCreateContext, properties, len(handles), handles, ffi.NULL, ffi.NULL
-            )
+            handle = call(lib.clCreateContext, ffi.NULL, len(handles), handles, ffi.NULL, ffi.NULL)
         self._handle = ContextHandle(handle)
         self._handle.defers_releases = quirks.defers_releases
         contexts.enrol(self)
