@@ -17,6 +17,7 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 bench: .venv/has-bench driver
 	$(BIN)/python utils/benchmark $(ARGS)
@@ -50,4 +51,4 @@ driver: .venv/built
 	@touch $@
 
 clean:
-	rm -rf .venv build dist *.egg-info webclpy/_native*.so
+	rm -rf .venv build dist *.egg-info webclpy/_runtime/_native*.so

@@ -35,7 +35,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "webcl_device" not in metafunc.fixturenames:
         return
     import webclpy as webcl
-    from webclpy._selection import devices_matching
+    from webclpy.platform import devices_matching
 
     try:
         devices = devices_matching(metafunc.config.getoption("webcl_device") or [])
@@ -49,7 +49,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.fixture
 def webcl_device(request: pytest.FixtureRequest) -> webcl.WebCLDevice:
     """Each OpenCL device in turn."""
-    from webclpy._capabilities import missing
+    from webclpy.cli._capabilities import missing
 
     if isinstance(request.param, Exception):
         pytest.fail(str(request.param), pytrace=False)

@@ -1,9 +1,8 @@
-"""Describes the extension `webclpy._native` to cffi.
+"""Describes the extension `webclpy._runtime._native` to cffi.
 
-Every call in opencl.h gets a wrapper of the same name, which goes through a table
-that is filled at run time and returns an `outcome` (see shim.h). Wrappers drop the
-parameters that Python would have to allocate for: `error`, and an enqueue's
-`blocking`, wait list and event, for which they take one packed `order`.
+Every call in opencl.h gets a wrapper of the same name. It goes through a table that is filled at
+run time, and returns an `outcome` (see shim.h). A wrapper has no `errcode_ret`, and takes host
+memory as an address. An enqueue never blocks, and its outcome is its event.
 """
 
 import re
@@ -11,80 +10,114 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from cffi import FFI
+from cffi import FFI, CDefError
 
 HERE = Path(__file__).parent
-NOT_FROM_PYTHON = {"error", "blocking", "waits", "wait_list", "event"}
+C_FILES = "driver", "host_memory", "handles", "commands", "waiting", "launch", "module"
+HOST_POINTERS = "ptr", "host_ptr", "mapped_ptr"
+
+_DECORATION = re.compile(r"/\*.*?\*/|//[^\n]*|\bextern\b|\bCL_(API|EXT)_\w+", re.DOTALL)
+_STATEMENT = re.compile(r"(?:\{[^}]*\}|[^;])+")
+_CALLBACK = re.compile(r"void ?\( ?CL_CALLBACK ?\* ?(\w+) ?\) ?\([^()]*\)")
+_PROTOTYPE = re.compile(r"(\w+[ *]+)(cl[A-Z]\w+) ?\(([^()]*)\)")
+_PARAMETER = re.compile(r" ?(.+[ *])(\w+)(\[\])? ?")
 
 
 class Call(NamedTuple):
     result: str
     name: str
-    parameters: str
+    types: dict[str, str]  # of the parameters, by name
 
     @property
-    def declarations(self) -> dict[str, str]:
-        """Each parameter's declaration, by its name."""
-        return {re.split(r"\W", text)[-1]: text for text in self.parameters.split(", ")}
+    def parameters(self) -> str:
+        return ", ".join(f"{type_} {name}" for name, type_ in self.types.items())
 
 
 def read(name: str) -> str:
     return (HERE / name).read_text(encoding="utf-8")
 
 
-def split_header() -> tuple[str, list[Call]]:
-    """The types of opencl.h, as C, and its calls."""
-    prototype = re.compile(r"^(\w+ \*?)(cl[A-Z]\w+)\((.*)\);\n", re.MULTILINE)
-    header = read("opencl.h")
-    return prototype.sub("", header), [Call(*parts) for parts in prototype.findall(header)]
+def parse_header(header: str) -> tuple[str, list[Call]]:
+    """A header's types, as C, and its calls. Raises ValueError for what cannot be wrapped."""
+    statements = _STATEMENT.findall(" ".join(_DECORATION.sub(" ", header).split()))
+    types = "".join(f"{text};\n" for text in statements if text.strip().startswith("typedef"))
+    ffi, calls = FFI(), []
+    ffi.cdef(types)
+    for text in map(str.strip, statements):
+        if not text.startswith("typedef"):
+            try:
+                calls.append(_parse_call(text, ffi))
+            except ValueError as error:
+                raise ValueError(f"opencl.h: cannot wrap `{text}`: {error}") from None
+    return types, calls
+
+
+def _parse_call(text: str, ffi: FFI) -> Call:
+    if not (prototype := _PROTOTYPE.fullmatch(_CALLBACK.sub(r"void *\1", text))):
+        raise ValueError("it is neither a typedef nor the prototype of a cl... function")
+    call = Call(prototype[1].strip(), prototype[2], {})
+    for declaration in prototype[3].split(",") if prototype[3].strip() != "void" else []:
+        if not (parameter := _PARAMETER.fullmatch(declaration)):
+            raise ValueError(f"the parameter `{declaration.strip()}` needs a name")
+        call.types[parameter[2]] = parameter[1].strip() + "*" * bool(parameter[3])
+    for type_ in call.result, *call.types.values():
+        try:
+            ffi.typeof(f"{type_} *")
+        except CDefError:
+            raise ValueError(f"the type `{type_}` needs a typedef") from None
+    if call.result != "cl_int" and "errcode_ret" not in call.types:
+        raise ValueError("it gives no status, as its result or in `errcode_ret`")
+    return call
 
 
 def wrap(call: Call) -> tuple[str, str]:
     """The prototype and the body of a call's wrapper."""
-    declarations = call.declarations
-    enqueues = call.name.startswith("clEnqueue")
-    hidden = NOT_FROM_PYTHON if enqueues else {"error"}
-    parameters = [text for name, text in declarations.items() if name not in hidden]
-    invocation = f"driver.{call.name}({', '.join(declarations)})"
-
-    body = "cl_int status = 0, *error = &status; (void)error;"
+    names = [name for name in call.types if name != "errcode_ret"]
+    enqueues = call.name.startswith("clEnqueue") and names[-1] == "event"
+    parameters, arguments = [], []
+    for name in names[:-3] if enqueues else names:
+        if enqueues and name.startswith("blocking"):
+            arguments.append("0")
+        else:
+            parameters.append(
+                f"{'uintptr_t' if name in HOST_POINTERS else call.types[name]} {name}"
+            )
+            arguments.append(f"({call.types[name]}){name}")
     if enqueues:
-        invocation = invocation.replace("blocking", "0")
-        invocation = invocation.replace("waits, wait_list, event", "ORDERED(order, &event)")
-        parameters.append("const char *packed_order")
-        body += f"""
-            const struct order *order = (const void *)packed_order;
-            cl_event event = 0;
-            {"" if "error" in declarations else "status = "}{invocation};
-            return conclude(status, queue, event, order);"""
-    elif "error" in declarations:
-        body += f"outcome handle = {invocation}; return status ? status : handle;"
+        parameters.append("uintptr_t wait_list")
+        arguments.append("WAITS((struct wait_list *)wait_list), &made")
+    if "errcode_ret" in call.types:
+        arguments.append("&failure")
+        target = "" if enqueues else "made = (uintptr_t)"
     else:
-        body = f"return {invocation};"
-    guard = f"if (!driver.{call.name}) return absence;"
-    return f"outcome {call.name}({', '.join(parameters)})", guard + body
+        target = "failure = "
+    body = f"""
+        uintptr_t made = 0;
+        cl_int failure = 0;
+        if (!driver.{call.name}) return missing_call;
+        {target}driver.{call.name}({", ".join(arguments)});
+        return failure ? (outcome)failure : (outcome)made;"""
+    return f"outcome {call.name}({', '.join(parameters) or 'void'})", body
 
 
 def describe() -> FFI:
-    types, calls = split_header()
+    types, calls = parse_header(read("opencl.h"))
     wrappers = [wrap(call) for call in calls]
-    pointers = [f"{call.result}(CL_CALL *{call.name})({call.parameters});" for call in calls]
-    names = [f'"{call.name}",' for call in calls]
+    pointers = [f"{call.result} (CL_CALL *{call.name})({call.parameters});" for call in calls]
     source = [
         *(read("os.h"), types, read("shim.h")),
         *("static struct {", *pointers, "} driver;"),
-        *("static const char *const call_names[] = {", *names, "};"),
-        *(read("shim.c"), read("hot_calls.c")),
+        *("static const char *const call_names[] = {", *(f'"{c.name}",' for c in calls), "};"),
+        *(f'#line 1 "{name}.c"\n' + read(f"{name}.c") for name in C_FILES),
         *(f"static {prototype} {{ {body} }}" for prototype, body in wrappers),
     ]
     ffi = FFI()
-    ffi.cdef(f"typedef ... mutex; {types} {read('shim.h')}")
-    ffi.cdef("".join(f"{prototype};" for prototype, _ in wrappers))
+    ffi.cdef(types + read("shim.h") + "".join(f"{prototype};" for prototype, _ in wrappers))
     ffi.set_source(
-        "webclpy._native",
+        "webclpy._runtime._native",
         "\n".join(source),
         libraries=["dl", "pthread"] if sys.platform == "linux" else [],
-        extra_compile_args=[] if sys.platform == "win32" else ["-fvisibility=hidden"],
+        extra_compile_args=[] if sys.platform == "win32" else ["-fvisibility=hidden", "-fno-plt"],
         define_macros=[("Py_LIMITED_API", "0x030A0000")],
         py_limited_api=True,
     )

@@ -1,95 +1,90 @@
-/* The part of OpenCL 1.2 that webclpy calls. To add a call, declare it here:
- * build.py makes its wrapper. Both cffi and the C compiler read this file, so
- * it holds no preprocessor lines.
+/* The part of OpenCL that webclpy calls, and its only declaration. To add a call, declare it
+ * here, as below or as Khronos's headers spell it: build.py makes its wrapper.
  *
- * Handles are pointers, declared as integers of the same width so that Python
- * can hold them in an `int` and pack them with `struct`. */
+ * Handles are pointers, declared as integers of the same width so that Python sees ints. */
 
 typedef int32_t cl_int;
 typedef uint32_t cl_uint;
-typedef uint64_t cl_bitfield;
+typedef uint64_t cl_ulong;
 
-typedef uintptr_t cl_platform_id;
-typedef uintptr_t cl_device_id;
-typedef uintptr_t cl_context;
-typedef uintptr_t cl_command_queue;
-typedef uintptr_t cl_mem;
-typedef uintptr_t cl_sampler;
-typedef uintptr_t cl_program;
-typedef uintptr_t cl_kernel;
-typedef uintptr_t cl_event;
+typedef uintptr_t cl_platform_id, cl_device_id, cl_context, cl_command_queue, cl_mem, cl_sampler, cl_program, cl_kernel, cl_event;
+typedef cl_ulong cl_device_type, cl_command_queue_properties, cl_mem_flags, cl_map_flags, cl_mem_migration_flags;
+typedef cl_uint cl_bool, cl_mem_object_type, cl_buffer_create_type, cl_addressing_mode, cl_filter_mode;
+typedef cl_uint cl_platform_info, cl_device_info, cl_context_info, cl_command_queue_info, cl_mem_info, cl_image_info, cl_sampler_info;
+typedef cl_uint cl_program_info, cl_program_build_info, cl_kernel_info, cl_kernel_arg_info, cl_kernel_work_group_info, cl_event_info, cl_profiling_info;
+typedef intptr_t cl_context_properties, cl_device_partition_property;
 
 typedef struct {
     cl_uint order, type;
 } cl_image_format;
 
 typedef struct {
-    cl_uint type;
+    cl_mem_object_type type;
     size_t width, height, depth, array_size, row_pitch, slice_pitch;
     cl_uint mip_levels, samples;
     cl_mem buffer;
 } cl_image_desc;
 
 cl_int clGetPlatformIDs(cl_uint room, cl_platform_id *platforms, cl_uint *count);
-cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t room, void *value, size_t *size);
-cl_int clGetDeviceIDs(cl_platform_id platform, cl_bitfield type, cl_uint room, cl_device_id *devices, cl_uint *count);
-cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t room, void *value, size_t *size);
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name, size_t room, void *value, size_t *size);
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room, cl_device_id *devices, cl_uint *count);
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void *value, size_t *size);
 
-cl_context clCreateContext(const uintptr_t *properties, cl_uint count, const cl_device_id *devices, void *notify, void *data, cl_int *error);
+cl_context clCreateContext(const cl_context_properties *properties, cl_uint count, const cl_device_id *devices, void *notify, void *data, cl_int *errcode_ret);
 cl_int clReleaseContext(cl_context context);
 
-cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device, cl_bitfield properties, cl_int *error);
+cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device, cl_command_queue_properties properties, cl_int *errcode_ret);
 cl_int clReleaseCommandQueue(cl_command_queue queue);
 cl_int clFlush(cl_command_queue queue);
 cl_int clFinish(cl_command_queue queue);
 
-cl_mem clCreateBuffer(cl_context context, cl_bitfield flags, size_t size, void *host, cl_int *error);
-cl_mem clCreateSubBuffer(cl_mem buffer, cl_bitfield flags, cl_uint type, const size_t *region, cl_int *error);
-cl_mem clCreateImage(cl_context context, cl_bitfield flags, const cl_image_format *format, const cl_image_desc *description, void *host, cl_int *error);
-cl_int clGetSupportedImageFormats(cl_context context, cl_bitfield flags, cl_uint type, cl_uint room, cl_image_format *formats, cl_uint *count);
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr, cl_int *errcode_ret);
+cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags, cl_buffer_create_type type, const size_t *region, cl_int *errcode_ret);
+cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format, const cl_image_desc *description, void *host_ptr, cl_int *errcode_ret);
+cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags, cl_mem_object_type type, cl_uint room, cl_image_format *formats, cl_uint *count);
 cl_int clSetMemObjectDestructorCallback(cl_mem memory, void *notify, void *data);
 cl_int clReleaseMemObject(cl_mem memory);
 
-cl_sampler clCreateSampler(cl_context context, cl_uint normalized, cl_uint addressing, cl_uint filter, cl_int *error);
+cl_sampler clCreateSampler(cl_context context, cl_bool normalized, cl_addressing_mode addressing, cl_filter_mode filter, cl_int *errcode_ret);
 cl_int clReleaseSampler(cl_sampler sampler);
 
-cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings, const size_t *lengths, cl_int *error);
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings, const size_t *lengths, cl_int *errcode_ret);
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices, const char *options, void *notify, void *data);
-cl_int clGetProgramInfo(cl_program program, cl_uint name, size_t room, void *value, size_t *size);
-cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_uint name, size_t room, void *value, size_t *size);
+cl_int clGetProgramInfo(cl_program program, cl_program_info name, size_t room, void *value, size_t *size);
+cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info name, size_t room, void *value, size_t *size);
 cl_int clReleaseProgram(cl_program program);
 
-cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *error);
+cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *errcode_ret);
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value);
-cl_int clGetKernelInfo(cl_kernel kernel, cl_uint name, size_t room, void *value, size_t *size);
-cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_uint name, size_t room, void *value, size_t *size);
-cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint name, size_t room, void *value, size_t *size);
+cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info name, size_t room, void *value, size_t *size);
+cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t room, void *value, size_t *size);
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name, size_t room, void *value, size_t *size);
 cl_int clReleaseKernel(cl_kernel kernel);
 
-cl_event clCreateUserEvent(cl_context context, cl_int *error);
+cl_event clCreateUserEvent(cl_context context, cl_int *errcode_ret);
 cl_int clSetUserEventStatus(cl_event event, cl_int status);
-cl_int clSetEventCallback(cl_event event, cl_int status, void *notify, uintptr_t data);
+cl_int clSetEventCallback(cl_event event, cl_int status, void *notify, void *data);
 cl_int clWaitForEvents(cl_uint count, const cl_event *events);
-cl_int clGetEventInfo(cl_event event, cl_uint name, size_t room, void *value, size_t *size);
-cl_int clGetEventProfilingInfo(cl_event event, cl_uint name, size_t room, void *value, size_t *size);
+cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *value, size_t *size);
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t room, void *value, size_t *size);
 cl_int clReleaseEvent(cl_event event);
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset, const size_t *global, const size_t *local, cl_uint waits, const cl_event *wait_list, cl_event *event);
 cl_int clEnqueueMarkerWithWaitList(cl_command_queue queue, cl_uint waits, const cl_event *wait_list, cl_event *event);
 cl_int clEnqueueBarrierWithWaitList(cl_command_queue queue, cl_uint waits, const cl_event *wait_list, cl_event *event);
 
-cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_uint blocking, size_t offset, size_t size, char *host, cl_uint waits, const cl_event *wait_list, cl_event *event);
-cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_uint blocking, size_t offset, size_t size, const char *host, cl_uint waits, const cl_event *wait_list, cl_event *event);
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, void *ptr, cl_uint waits, const cl_event *wait_list, cl_event *event);
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset, size_t size, const void *ptr, cl_uint waits, const cl_event *wait_list, cl_event *event);
 cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem source, cl_mem target, size_t source_offset, size_t target_offset, size_t size, cl_uint waits, const cl_event *wait_list, cl_event *event);
-cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const char *pattern, size_t pattern_size, size_t offset, size_t size, cl_uint waits, const cl_event *wait_list, cl_event *event);
-cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_uint blocking, const size_t *origin, const size_t *host_origin, const size_t *region, size_t row_pitch, size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch, char *host, cl_uint waits, const cl_event *wait_list, cl_event *event);
-cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_uint blocking, const size_t *origin, const size_t *host_origin, const size_t *region, size_t row_pitch, size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch, const char *host, cl_uint waits, const cl_event *wait_list, cl_event *event);
+cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern, size_t pattern_size, size_t offset, size_t size, cl_uint waits, const cl_event *wait_list, cl_event *event);
+cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocking, const size_t *origin, const size_t *host_origin, const size_t *region, size_t row_pitch, size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch, void *ptr, cl_uint waits, const cl_event *wait_list, cl_event *event);
+cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocking, const size_t *origin, const size_t *host_origin, const size_t *region, size_t row_pitch, size_t slice_pitch, size_t host_row_pitch, size_t host_slice_pitch, const void *ptr, cl_uint waits, const cl_event *wait_list, cl_event *event);
 cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem source, cl_mem target, const size_t *source_origin, const size_t *target_origin, const size_t *region, size_t source_row_pitch, size_t source_slice_pitch, size_t target_row_pitch, size_t target_slice_pitch, cl_uint waits, const cl_event *wait_list, cl_event *event);
-void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_uint blocking, cl_bitfield flags, size_t offset, size_t size, cl_uint waits, const cl_event *wait_list, cl_event *event, cl_int *error);
-cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem memory, void *mapped, cl_uint waits, const cl_event *wait_list, cl_event *event);
+void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_flags flags, size_t offset, size_t size, cl_uint waits, const cl_event *wait_list, cl_event *event, cl_int *errcode_ret);
+cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem memory, void *mapped_ptr, cl_uint waits, const cl_event *wait_list, cl_event *event);
 
-cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_uint blocking, const size_t *origin, const size_t *region, size_t row_pitch, size_t slice_pitch, char *host, cl_uint waits, const cl_event *wait_list, cl_event *event);
-cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_uint blocking, const size_t *origin, const size_t *region, size_t row_pitch, size_t slice_pitch, const char *host, cl_uint waits, const cl_event *wait_list, cl_event *event);
+cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blocking, const size_t *origin, const size_t *region, size_t row_pitch, size_t slice_pitch, void *ptr, cl_uint waits, const cl_event *wait_list, cl_event *event);
+cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocking, const size_t *origin, const size_t *region, size_t row_pitch, size_t slice_pitch, const void *ptr, cl_uint waits, const cl_event *wait_list, cl_event *event);
 cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem source, cl_mem target, const size_t *source_origin, const size_t *target_origin, const size_t *region, cl_uint waits, const cl_event *wait_list, cl_event *event);
 cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem image, cl_mem buffer, const size_t *origin, const size_t *region, size_t offset, cl_uint waits, const cl_event *wait_list, cl_event *event);
 cl_int clEnqueueCopyBufferToImage(cl_command_queue queue, cl_mem buffer, cl_mem image, size_t offset, const size_t *origin, const size_t *region, cl_uint waits, const cl_event *wait_list, cl_event *event);

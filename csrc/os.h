@@ -1,5 +1,8 @@
 /* The few system services that the shim needs, under one set of names. */
 
+#include <float.h>
+#include <math.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,10 +16,9 @@ typedef SRWLOCK mutex;
 typedef CONDITION_VARIABLE condition;
 #define MUTEX_INIT SRWLOCK_INIT
 #define CONDITION_INIT CONDITION_VARIABLE_INIT
-#define mutex_init InitializeSRWLock
 #define mutex_lock AcquireSRWLockExclusive
 #define mutex_unlock ReleaseSRWLockExclusive
-#define condition_wait(ready, lock) SleepConditionVariableSRW(ready, lock, INFINITE, 0)
+#define condition_wait(ready, lock, seconds) SleepConditionVariableSRW(ready, lock, (DWORD)(seconds * 1e3), 0)
 #define condition_signal WakeConditionVariable
 #define yield_processor SwitchToThread
 #define library_open LoadLibraryA
@@ -35,6 +37,8 @@ static double seconds_now(void) {
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -43,10 +47,8 @@ typedef pthread_mutex_t mutex;
 typedef pthread_cond_t condition;
 #define MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
 #define CONDITION_INIT PTHREAD_COND_INITIALIZER
-#define mutex_init(lock) pthread_mutex_init(lock, NULL)
 #define mutex_lock pthread_mutex_lock
 #define mutex_unlock pthread_mutex_unlock
-#define condition_wait pthread_cond_wait
 #define condition_signal pthread_cond_signal
 #define yield_processor sched_yield
 #define library_open(path) dlopen(path, RTLD_NOW | RTLD_LOCAL)
@@ -57,5 +59,14 @@ static double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+static void condition_wait(condition *ready, mutex *lock, double seconds) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    int64_t nanoseconds = deadline.tv_nsec + (int64_t)(seconds * 1e9);
+    deadline.tv_sec += nanoseconds / 1000000000;
+    deadline.tv_nsec = nanoseconds % 1000000000;
+    pthread_cond_timedwait(ready, lock, &deadline);
 }
 #endif

@@ -1,35 +1,50 @@
-/* What the shim offers Python beside the wrappers of opencl.h. */
+/* What C and Python share beside opencl.h. The types that C adds to the module are described in
+ * webclpy/_runtime/_native.pyi. */
 
-/* A new handle if positive, an error code if negative, else plain success. */
+/* An error code, which is a negative cl_int; or else a new handle, or 0 for plain success. */
 typedef int64_t outcome;
 
 /* Error codes of our own, clear of OpenCL's and its vendors'. */
-enum { CALL_MISSING = -100001, FORKED = -100002, LOCAL_MEMORY_EXCEEDED = -100003, DECLINED = -100004 };
+enum { CALL_MISSING = -100001, FORKED = -100002, LOCAL_MEMORY_EXCEEDED = -100003 };
 
-/* Which arguments for a parameter `launch` can convert by itself. */
-enum { NO_RULE, INTEGER_RULE, REAL_RULE, OBJECT_RULE, ARRAY_RULE };
+/* How a command is ordered in its queue. An in-order queue gives every command both. */
+enum { AFTER_EARLIER = 1, BEFORE_LATER = 2 };
 
-/* What an enqueue returns: nothing; its event; or its event only if a brief poll does not see it finish. */
-enum { DETACHED, TRACKED, AWAITED };
+/* The arguments for a parameter that launch.c takes without asking Python. */
+enum { TAKES_NOTHING, TAKES_INTEGER, TAKES_REAL, TAKES_OBJECT };
+
+struct parameter {
+    int takes;
+    size_t size;          /* of a number */
+    int64_t least, most;  /* of an integer */
+    uintptr_t numpy_type; /* the id of the NumPy scalar type that is the parameter's own */
+    uint32_t key;         /* the same for all parameters that accept the same objects */
+};
+
+/* What a kernel allows on every device of its context. */
+struct signature {
+    size_t group_size, item_sizes[3], required_size[3];
+    int64_t local_memory; /* the bytes that are left for `local` arguments */
+    int links_at_launch, aborts_without_linker;
+    struct parameter parameters[];
+};
+
+void add_types(uintptr_t module_id);
 
 const char *open_loader(const char *path);
 cl_platform_id open_driver(const char *path);
 void disown_driver(void);
 cl_int driver_status(void);
-void *save_signal_handlers(void);
-void restore_signal_handlers(void *saved);
-void skip_exit_handlers(void);
+void *shield_signals(void);
+void restore_signals(void *saved);
+size_t swap_thread_stack_size(size_t size);
+void stop_releasing(void);
+void skip_exit_handlers(int status);
 
-mutex *new_mutex(void);
-void free_mutex(mutex *lock);
-void export_hot_calls(uintptr_t module, uintptr_t ndarray);
+outcome take_memory(size_t size, int zeroed);
+void return_memory(uintptr_t address);
+void copy_memory(uintptr_t target, uintptr_t source, size_t size);
+void free_spare_memory(double idle_seconds);
 
-cl_int event_status(cl_event event);
-cl_int poll_event(cl_event event, double seconds);
-
-cl_int post_when_done(cl_event event, uintptr_t ticket);
-void post_notice(uintptr_t ticket);
-uintptr_t take_notice(void);
-cl_int clear_when_freed(cl_mem memory, int *flag);
-
-uintptr_t address_of(const char *pointer);
+void await_alarm(double seconds);
+void ring_alarm(void);

@@ -44,7 +44,7 @@ static cl_int injected(void) {
 #define BEFORE_clCreateBuffer if (has_small_memory && size > SMALL_MEMORY) refusal = -61;
 #define BEFORE_clEnqueueReadBuffer blocking |= corrupts_reads;
 #define BEFORE_clBuildProgram if (crashes) abort(); while (hangs) sleep(1);
-#define AFTER_clEnqueueReadBuffer if (corrupts_reads) host[0] ^= 1;
+#define AFTER_clEnqueueReadBuffer if (corrupts_reads) *(char *)ptr ^= 1;
 
 /* NVIDIA's driver waits for running kernels in the release of a buffer. */
 #define AFTER_clGetPlatformInfo if (plays_nvidia && name == 0x0902 && value && room > 6) strncpy(value, "NVIDIA", room);

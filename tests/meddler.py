@@ -6,9 +6,11 @@ import subprocess
 from pathlib import Path
 
 import webclpy as webcl
-from webclpy import _loader
+from webclpy._runtime import loader
 
 HERE = Path(__file__).parent
+CSRC = HERE.parent / "csrc"
+parse_header = runpy.run_path(CSRC / "build.py")["parse_header"]
 INCLUDES = "#include <stdint.h>\n#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>"
 
 # Comes first in a script that uses the meddler.
@@ -27,7 +29,7 @@ PRELUDE = """
 
 
 def forwarder(call, hooks):
-    names = call.declarations
+    names = call.types
     before, after = (
         f"{when}_{call.name}" * (f"{when}_{call.name} " in hooks) for when in ("BEFORE", "AFTER")
     )
@@ -35,8 +37,8 @@ def forwarder(call, hooks):
     if call.name.startswith("clRelease"):
         body = f"{before} return releasing({next(iter(names))}) ? {forward} : 0;"
     else:
-        fail = "*error = refusal; return 0;" if "error" in names else "return refusal;"
-        status = "*error" if "error" in names else "result"
+        fail = "*errcode_ret = refusal; return 0;" if "errcode_ret" in names else "return refusal;"
+        status = "*errcode_ret" if "errcode_ret" in names else "result"
         note = "created(result);" if call.name.startswith("clCreate") else ""
         note += "if (event) created(*event);" if call.name.startswith("clEnqueue") else ""
         body = f"""cl_int refusal = injected(); {before} if (refusal) {{ {fail} }}
@@ -47,16 +49,16 @@ def forwarder(call, hooks):
 def build(folder):
     webcl.defaultQueue()
     maps = Path("/proc/self/maps").read_text()
-    types, calls = runpy.run_path(HERE.parent / "csrc/build.py")["split_header"]()
+    types, calls = parse_header((CSRC / "opencl.h").read_text())
     hooks = (HERE / "meddler.c").read_text()
     source = "\n".join([INCLUDES, types, hooks, *(forwarder(call, hooks) for call in calls)])
     library = folder / "libmeddler.so"
     command = ["cc", "-O1", "-shared", "-fPIC", "-xc", "-", "-o", library, "-ldl", "-lpthread"]
     subprocess.run(command, input=source, text=True, check=True)
-    loader = re.search(r"/\S*libOpenCL\.so\S*", maps)[0]
-    environment = {"WEBCLPY_LIBRARY": str(library), "MEDDLER_LOADER": loader}
+    path = re.search(r"/\S*libOpenCL\.so\S*", maps)[0]
+    environment = {"WEBCLPY_LIBRARY": str(library), "MEDDLER_LOADER": path}
     if (
-        extra := _loader._extra_folder()
+        extra := loader._extra_folder()
     ):  # naming a library hides the extra, so its loader must list it
         environment |= {"LD_LIBRARY_PATH": extra, "OCL_ICD_FILENAMES": f"{extra}/libintelocl.so"}
     return environment

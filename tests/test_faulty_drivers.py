@@ -69,13 +69,11 @@ def test_creating_and_dropping_leaves_nothing(python, meddling, has_leak):
     assert (int(left) > 0, int(bad_releases)) == (has_leak, 0)
 
 
-@pytest.mark.parametrize("defers_releases", [False, True])
-def test_busy_objects_in_a_reference_cycle(python, meddling, defers_releases):
+def test_busy_objects_in_a_reference_cycle(python, meddling):
     """The collector finalizes a cycle's objects in any order."""
-    script = f"""
+    script = """
         for generation in 0, 1, 2:
             context = webcl.createContext()
-            context._handle.defers_releases |= {defers_releases}
             kernel = context.buildProgram(SOURCE).createKernel("add")
             queue, array = context.createCommandQueue(), np.zeros(1 << 12, "f4")
             gc.collect(generation)

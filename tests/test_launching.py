@@ -22,9 +22,10 @@ SHAPE = """kernel {} void k(global uint *out) {{
 
 @pytest.fixture(params=["as the device has it", "staged"])
 def any_memory(request, queue, monkeypatch):
+    handle = queue.context._handle
     if request.param == "staged":
-        quirks = queue.device._quirks._replace(shares_host_memory=False, direct_alignment=0)
-        monkeypatch.setattr(queue.device, "_quirks", quirks)
+        quirks = handle.quirks._replace(shares_host_memory=False, direct_alignment=0)
+        monkeypatch.setattr(handle, "quirks", quirks)
 
 
 @given(

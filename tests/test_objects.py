@@ -151,19 +151,20 @@ def test_importing_touches_no_driver(python):
     ("preparation", "remedy"),
     [
         (
-            "_loader._LOADER_NAMES[:] = ['libAbsent.so']",
+            "loader._LOADER_NAMES[:] = ['libAbsent.so']",
             "no OpenCL loader (libAbsent.so) was found. Install",
         ),
         ("os.environ['WEBCLPY_LIBRARY'] = 'libAbsent.so'", "Correct or unset"),
-        ("_loader.system_platforms = list", "the OpenCL loader found no driver. Install"),
+        ("loader.system_platforms = dict", "the OpenCL loader found no driver. Install"),
     ],
 )
 def test_what_is_missing_is_named(python, preparation, remedy):
     script = f"""
         import os, sys
-        from webclpy import _loader, cli
+        from webclpy import cli
+        from webclpy._runtime import loader
         os.environ.pop("WEBCLPY_LIBRARY", None)
-        _loader._extra_folder = lambda: None
+        loader._extra_folder = lambda: None
         {preparation}
         sys.exit(cli.main(["devices"]))
     """

@@ -4,7 +4,7 @@ import pytest
 from support import driver, skip_on
 
 import webclpy as webcl
-from webclpy._capabilities import missing
+from webclpy.cli._capabilities import missing
 from webclpy.cli.selftest.checks import CHECKS
 
 pytest_plugins = ["pytester"]

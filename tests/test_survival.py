@@ -17,6 +17,10 @@ PRELUDE = '''
     add, spin = program.createKernel("add"), program.createKernel("spin")
     cell = queue.upload(bytes(4))
 
+    def play_discrete(wanted):
+        if wanted:
+            context._handle.quirks = context._handle.quirks._replace(shares_host_memory=False, direct_alignment=0)
+
     def turns_for(seconds):
         quickest = min(timeit.repeat(lambda: queue.run(spin, 1, cell, 1_000_000), number=1, repeat=9))
         return int(1_000_000 * seconds / quickest)
@@ -56,11 +60,11 @@ def test_dropping_what_pending_commands_use(survives, asynchronous):
     """)
 
 
-@pytest.mark.parametrize("defers_releases", [False, True])
-def test_a_borrowed_array_is_let_go_on_release(survives, defers_releases):
+@pytest.mark.parametrize("is_discrete", [False, True])
+def test_a_borrowed_array_is_let_go_on_release(survives, is_discrete):
     skip_on("rusticl", "its kernels hold their last arguments")
     survives(f"""
-        context._handle.defers_releases |= {defers_releases}
+        play_discrete({is_discrete})
         for _ in range(200):
             memory = bytearray(64)
             with context.createBuffer(webcl.MEM_READ_WRITE | webcl.MEM_USE_HOST_PTR, 64, memory) as buffer:
@@ -87,12 +91,11 @@ def test_a_mapped_view_outlives_everything(survives, size):
     """)
 
 
-@pytest.mark.parametrize("defers_releases", [False, True])
-def test_releasing_what_other_threads_use(survives, defers_releases):
+@pytest.mark.parametrize("is_discrete", [False, True])
+def test_releasing_what_other_threads_use(survives, is_discrete):
     skip_on("oclgrind", "it is not thread-safe")
     survives(f"""
-        context._handle.defers_releases |= {defers_releases}  # as on NVIDIA's driver
-        context._on_cpu &= {not defers_releases}
+        play_discrete({is_discrete})
         def fresh():
             return context.createCommandQueue(), program.createKernel("add"), queue.upload(bytes(1 << 18))
         def work():

@@ -1,40 +1,43 @@
-"""OpenCL with WebCL's object API: `import webclpy as webcl`."""
+"""OpenCL with WebCL's object API.
 
-import atexit as _atexit
+    import numpy as np, webclpy as webcl
 
-from . import _exit
-from ._host import alignedArray as alignedArray
-from ._parameters import LocalMemory as _LocalMemory
-from ._selection import getPlatforms as getPlatforms
-from ._singleton import createContext as createContext
-from ._singleton import defaultQueue as defaultQueue
-from ._singleton import enableExtension as enableExtension
-from ._singleton import getSupportedExtensions as getSupportedExtensions
-from ._singleton import releaseAll as releaseAll
-from ._types import ArgSize as _ArgSize
-from ._types import ArgType as _ArgType
-from .buffer import WebCLBuffer as WebCLBuffer
+    queue = webcl.defaultQueue()
+    source = "kernel void scale(global float *y, float a) { y[get_global_id(0)] *= a; }"
+    scale = queue.context.buildProgram(source).createKernel("scale")
+    y = np.arange(4, dtype=np.float32)
+    queue.run(scale, len(y), y, 2)  # waits, and updates y in place
+
+To keep data on the device, use a WebCLCommandQueue's `upload`, `launch` and `download`.
+A WebCLContext makes everything else. Constants have OpenCL's names without `CL_`.
+"""
+
+from . import constants
+from ._arguments.parameters import LocalMemory as local
+from ._arguments.types import ArgSize as size
+from ._arguments.types import ArgType as type
+from ._runtime.host import alignedArray
+from .buffer import WebCLBuffer
 from .constants import *  # noqa: F403
-from .context import WebCLContext as WebCLContext
-from .device import WebCLDevice as WebCLDevice
-from .errors import WebCLException as WebCLException
-from .event import WebCLEvent as WebCLEvent
-from .event import WebCLUserEvent as WebCLUserEvent
-from .event import waitForEvents as waitForEvents
-from .image import WebCLImage as WebCLImage
-from .image import WebCLImageDescriptor as WebCLImageDescriptor
-from .kernel import WebCLKernel as WebCLKernel
-from .kernel import WebCLKernelArgInfo as WebCLKernelArgInfo
-from .memory import WebCLMemoryObject as WebCLMemoryObject
-from .platform import WebCLPlatform as WebCLPlatform
-from .program import WebCLProgram as WebCLProgram
-from .queue import WebCLCommandQueue as WebCLCommandQueue
-from .sampler import WebCLSampler as WebCLSampler
+from .context import WebCLContext, createContext, defaultQueue, releaseAll
+from .device import WebCLDevice
+from .errors import BuildWarning, WebCLException
+from .event import WebCLEvent, WebCLUserEvent, waitForEvents
+from .image import WebCLImage, WebCLImageDescriptor
+from .kernel import WebCLKernel, WebCLKernelArgInfo
+from .memory import WebCLMemoryObject
+from .platform import WebCLPlatform, enableExtension, getPlatforms, getSupportedExtensions
+from .program import WebCLProgram
+from .queue import WebCLCommandQueue
+from .sampler import WebCLSampler
 
 __version__ = "0.1.1"
 
-local = _LocalMemory
-size = _ArgSize
-type = _ArgType
-
-_atexit.register(_exit.wind_down)
+__all__ = [
+    "BuildWarning", "WebCLBuffer", "WebCLCommandQueue", "WebCLContext", "WebCLDevice", "WebCLEvent",
+    "WebCLException", "WebCLImage", "WebCLImageDescriptor", "WebCLKernel", "WebCLKernelArgInfo",
+    "WebCLMemoryObject", "WebCLPlatform", "WebCLProgram", "WebCLSampler", "WebCLUserEvent",
+    "alignedArray", "createContext", "defaultQueue", "enableExtension", "getPlatforms",
+    "getSupportedExtensions", "local", "releaseAll", "size", "type", "waitForEvents",
+]  # fmt: skip
+__all__ += [name for name in dir(constants) if name[0].isupper() and name != "Final"]

@@ -1,146 +1,190 @@
-"""WebCLContext: a set of devices, and the factory of everything that runs on them."""
+"""WebCLContext, and the functions that make one."""
 
-import itertools
-from collections.abc import Callable, Mapping
-from operator import attrgetter
-from typing import Any, ClassVar
+import threading
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, SupportsIndex
 
-from . import _backlog, _orders, _startup, _waiting
 from . import constants as cl
-from ._handles import ContextHandle, EventHandle, MemoryHandle, QueueHandle
-from ._host import HostData
-from ._native import ffi, lib
-from ._resource import InfoTable, Registry, Resource
+from ._runtime._native import lib
+from ._runtime.calls import call
+from ._runtime.handles import Context, create_context, create_queue
+from ._runtime.host import HostData
+from ._runtime.resource import InfoTable, Resource, alive, handle_of, release_members
 from .buffer import WebCLBuffer, create_buffer
 from .device import WebCLDevice, device_list
-from .errors import WebCLException, call
+from .errors import WebCLException
 from .event import WebCLUserEvent
 from .image import WebCLImage, WebCLImageDescriptor, create_image, supported_formats
+from .platform import WebCLPlatform, default_device, devices_of_type
 from .program import WebCLProgram
 from .queue import WebCLCommandQueue
 from .sampler import WebCLSampler
 
-contexts: Registry["WebCLContext"] = Registry()
-_serials = itertools.count()
 _QUEUE_PROPERTY_BITS = cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl.QUEUE_PROFILING_ENABLE
 
+_contexts: set[weakref.ref["WebCLContext"]] = set()
+_default_queue: WebCLCommandQueue | None = None
+_choosing = threading.Lock()
 
-class WebCLContext(Resource[ContextHandle]):
+
+class WebCLContext(Resource[Context]):
+    """A set of devices, and the factory of everything that runs on them.
+
+    Get one from `webcl.createContext()` or `queue.context`. Objects of two contexts do not mix.
+    """
+
     _INVALID = cl.INVALID_CONTEXT
     _INFO: ClassVar[InfoTable] = {
-        cl.CONTEXT_NUM_DEVICES: lambda context: len(context._devices),
-        cl.CONTEXT_DEVICES: lambda context: context._devices[:],
-        cl.CONTEXT_PLATFORM: attrgetter("_platform"),
+        cl.CONTEXT_NUM_DEVICES: lambda self: len(self._devices),
+        cl.CONTEXT_DEVICES: lambda self: self._devices[:],
+        cl.CONTEXT_PLATFORM: lambda self: self._devices[0].getInfo(cl.DEVICE_PLATFORM),
     }
 
-    _service_queue: QueueHandle | None = None
-
     def __init__(self, devices: list[WebCLDevice]) -> None:
-        self._platform = devices[0]._platform
-        if any(device._platform is not self._platform for device in devices):
+        if len({device.getInfo(cl.DEVICE_PLATFORM) for device in devices}) > 1:
             raise WebCLException(cl.INVALID_DEVICE, "a context's devices must share one platform")
-        self._devices = devices
-        self._serial = next(_serials)
-        self._children: Registry[Resource[Any]] = Registry()
-        self._max_allocation = min(self._each(cl.DEVICE_MAX_MEM_ALLOC_SIZE))
-        quirks = devices[0]._quirks
-        self._patience = _waiting.PATIENCE_SECONDS if quirks.suits_polling else 0
-        kinds = set(self._each(cl.DEVICE_TYPE))
-        self._on_cpu = kinds == {cl.DEVICE_TYPE_CPU} and quirks.maps_in_place
-
-        # The devices imply the platform. Naming it would make Debian's loader refuse one that
-        # it does not list, such as the `cpu` extra's.
-        handles = [device.handle for device in devices]
-        with _startup.keeping_signals():
-            handle = call(lib.clCreateContext, ffi.NULL, len(handles), handles, ffi.NULL, ffi.NULL)
-        self._handle = ContextHandle(handle)
-        self._handle.defers_releases = quirks.defers_releases
-        contexts.enrol(self)
-        _backlog.start_sweeper()
+        handle = create_context([device.handle for device in devices])
+        self._devices, self._members = devices, handle.members
+        super().__init__(None, handle)
+        _contexts.add(weakref.ref(self, _contexts.discard))
 
     def createCommandQueue(
         self, device: WebCLDevice | int | None = None, properties: int | None = 0
     ) -> WebCLCommandQueue:
-        """A queue on `device`, or on the first that supports `properties`."""
-        self._live()
+        """A queue on `device`, or on the first that supports `properties`.
+
+        They are QUEUE_PROFILING_ENABLE and QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, and may be given
+        alone. Raises INVALID_QUEUE_PROPERTIES if the device lacks one.
+        """
+        context = self._live()
         if isinstance(device, int):  # node-webcl takes the properties alone
             device, properties = None, device
-        properties = properties or 0
+        properties = 0 if properties is None else properties
         candidates = self._devices if device is None else device_list([device], self._devices)
         if not isinstance(properties, int) or properties & ~_QUEUE_PROPERTY_BITS:
             raise WebCLException(cl.INVALID_VALUE, f"{properties!r} is no set of QUEUE_ flags")
         for candidate in candidates:
             if not properties & ~candidate.getInfo(cl.DEVICE_QUEUE_PROPERTIES):
-                return WebCLCommandQueue(self, candidate, properties)
+                queue = create_queue(context, candidate.handle, properties, context)
+                return WebCLCommandQueue(self, queue, candidate, properties)
         raise WebCLException(cl.INVALID_QUEUE_PROPERTIES, "the device lacks those queue properties")
 
     def createBuffer(
-        self, memFlags: int, sizeInBytes: int, hostPtr: HostData = None
+        self, memFlags: int, sizeInBytes: SupportsIndex, hostPtr: HostData | None = None
     ) -> WebCLBuffer:
-        """A buffer of zeros or of `hostPtr`'s bytes, which are copied unless MEM_USE_HOST_PTR."""
-        return create_buffer(self, self._live(), memFlags, sizeInBytes, hostPtr)
+        """A buffer of plain bytes: zeros, or a copy of `hostPtr`.
+
+        `memFlags` say what kernels may do: MEM_READ_WRITE, MEM_READ_ONLY or MEM_WRITE_ONLY. With
+        MEM_USE_HOST_PTR as well, the buffer lives in `hostPtr` and keeps it alive.
+        """
+        return WebCLBuffer(self, create_buffer(self._live(), memFlags, sizeInBytes, hostPtr))
 
     def createImage(
-        self, memFlags: int, descriptor: Mapping[str, Any], hostPtr: HostData = None
+        self, memFlags: int, descriptor: Mapping[str, Any], hostPtr: HostData | None = None
     ) -> WebCLImage:
-        """An image of zeros or of a copy of `hostPtr`. A `depth` makes it three-dimensional."""
-        return create_image(self, memFlags, descriptor, hostPtr)
+        """An image of zeros or of a copy of `hostPtr`.
+
+        `descriptor` has `width` and `height`, and may have the other keys of
+        WebCLImageDescriptor. A `depth` makes the image three-dimensional.
+        """
+        return WebCLImage(self, create_image(self._live(), memFlags, descriptor, hostPtr))
 
     def getSupportedImageFormats(
         self, memFlags: int | None = cl.MEM_READ_WRITE, imageType: int = cl.MEM_OBJECT_IMAGE2D
     ) -> list[WebCLImageDescriptor]:
         """Descriptors that have only `channelOrder` and `channelType` set."""
         flags = cl.MEM_READ_WRITE if memFlags is None else memFlags
-        formats = supported_formats(self, flags, imageType)
-        return [WebCLImageDescriptor(channelOrder=o, channelType=t) for o, t in formats]
+        return supported_formats(self._live(), flags, imageType)
 
     def createSampler(
         self, normalizedCoords: bool, addressingMode: int, filterMode: int
     ) -> WebCLSampler:
-        """The modes are an ADDRESS_ and a FILTER_ constant."""
-        return WebCLSampler(self, bool(normalizedCoords), addressingMode, filterMode)
+        """Takes an ADDRESS_ and a FILTER_ constant. The REPEAT modes need `normalizedCoords`."""
+        return WebCLSampler(self, self._live(), bool(normalizedCoords), addressingMode, filterMode)
 
     def createProgram(self, source: str) -> WebCLProgram:
         """A program of this OpenCL C text, which is yet to be built."""
-        return WebCLProgram(self, source)
+        return WebCLProgram(self, self._live(), self._devices, source)
 
     def buildProgram(self, source: str, options: str = "") -> WebCLProgram:
-        """`createProgram` and `build` in one step."""
+        """`createProgram` and `build` at once. `options` are the compiler's, such as "-DN=4"."""
         program = self.createProgram(source)
         program.build(None, options)
         return program
 
     def createUserEvent(self) -> WebCLUserEvent:
         """An event that holds commands back until its `setStatus` is called."""
-        return WebCLUserEvent(self)
-
-    def _free(self) -> None:
-        super()._free()
-        self._service_queue = None
+        return WebCLUserEvent(self, self._live())
 
     def releaseAll(self) -> None:
         """Releases the context and everything made from it. Leaving a `with` block does too."""
-        for child in self._children.members():
-            child._free()
-        self._free()
+        release_members(self._members)
 
     def __exit__(self, *exception: object) -> None:
         self.releaseAll()
 
-    def _describe(self) -> str:
-        return f"on {', '.join(map(repr, self._each(cl.DEVICE_NAME)))}"
+    def _describe(self, handle: Context) -> str:
+        return f"on {', '.join(repr(device.getInfo(cl.DEVICE_NAME)) for device in self._devices)}"
 
-    def _each(self, key: int) -> list[Any]:
-        return [device.getInfo(key) for device in self._devices]
 
-    def _perform(self, enqueue: Callable[..., int], memory: MemoryHandle, *rest: object) -> None:
-        """Carries out a command on new memory, without waiting behind the user's commands."""
-        queue = self._service_queue or QueueHandle.open(memory.parent, self._devices[0].handle, 0)
-        if self._handle:  # a released context's queues can still upload
-            self._service_queue = queue
-        try:
-            if event := call(enqueue, queue, memory, *rest, _orders.AWAITED):
-                _waiting.block_on(EventHandle(event), self._patience)
-        except BaseException:
-            queue.hold_until_idle(rest)
-            raise
+def createContext(
+    target: int
+    | WebCLPlatform
+    | WebCLDevice
+    | Sequence[WebCLDevice]
+    | Mapping[str, Any]
+    | None = None,
+    /,
+    deviceType: int | str | None = None,
+    *unused: object,
+) -> WebCLContext:
+    """A context on a device type, a platform, a device or a list of devices.
+
+    With no argument it is on a GPU if there is one, else on a CPU device, among those that
+    WEBCLPY_DEVICE allows. Raises DEVICE_NOT_FOUND if there is none.
+
+    A dictionary with the keys `platform`, `deviceType` or `devices` says the same.
+    node-webcl's trailing text and callback are accepted and have no effect, as there.
+    """
+    if isinstance(target, Mapping):
+        return _context_from_properties(target)
+    if isinstance(target, WebCLPlatform):
+        wanted: Any = cl.DEVICE_TYPE_DEFAULT if deviceType is None else deviceType
+        return WebCLContext(target.getDevices(wanted))
+    if target is not None and not isinstance(target, int):
+        return WebCLContext(device_list(target))
+    wanted = deviceType if target is None else target
+    if wanted is None or wanted == cl.DEVICE_TYPE_DEFAULT:
+        return WebCLContext([default_device()])
+    return WebCLContext(devices_of_type(wanted))
+
+
+def _context_from_properties(properties: Mapping[str, Any]) -> WebCLContext:
+    given = {key for key, value in properties.items() if value is not None}
+    if unknown := given - {"platform", "deviceType", "devices"}:
+        message = f"a context takes platform, deviceType or devices, not {unknown.pop()!r}"
+        raise WebCLException(cl.INVALID_PROPERTY, message)
+    platform = properties.get("platform")
+    if "platform" in given and not isinstance(platform, WebCLPlatform):
+        raise WebCLException(cl.INVALID_PLATFORM, f"expected a WebCLPlatform, not {platform!r}")
+    if "devices" in given and "deviceType" not in given:
+        return WebCLContext(device_list(properties["devices"]))
+    return createContext(platform, properties.get("deviceType"))
+
+
+def defaultQueue() -> WebCLCommandQueue:
+    """The process's shared queue: on a GPU if there is one, else on a CPU device."""
+    global _default_queue
+    call(lib.driver_status)
+    with _choosing:
+        queue = _default_queue
+        if queue is None or not (handle_of(queue) and handle_of(queue.context)):
+            queue = _default_queue = createContext().createCommandQueue()
+        return queue
+
+
+def releaseAll() -> None:
+    """Releases every context and everything made from it."""
+    for context in alive(_contexts):
+        context.releaseAll()

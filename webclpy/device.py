@@ -1,17 +1,22 @@
 """WebCLDevice."""
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
-from . import _extensions, _info
 from . import constants as cl
-from ._native import lib
-from ._quirks import Quirks, quirks_of
+from ._runtime import calls
+from ._runtime._native import lib
 from .errors import WebCLException
 
-if TYPE_CHECKING:
-    from .platform import WebCLPlatform
+_EXTENSIONS = {"KHR_fp64": "cl_khr_fp64", "KHR_fp16": "cl_khr_fp16"}
+
+# These read 0 until their extension is enabled.
+_GATED_KEYS: dict[int, str] = {
+    cl.DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: "KHR_fp64",
+    cl.DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: "KHR_fp64",
+    cl.DEVICE_PREFERRED_VECTOR_WIDTH_HALF: "KHR_fp16",
+    cl.DEVICE_NATIVE_VECTOR_WIDTH_HALF: "KHR_fp16",
+}
 
 
 def _keys(decode: Callable[[bytes], Any], names: str) -> dict[int, Callable[[bytes], Any]]:
@@ -19,17 +24,17 @@ def _keys(decode: Callable[[bytes], Any], names: str) -> dict[int, Callable[[byt
 
 
 _INFO = {
-    cl.DRIVER_VERSION: _info.text,
-    **_keys(_info.text, "NAME VENDOR EXTENSIONS PROFILE VERSION OPENCL_C_VERSION BUILT_IN_KERNELS"),
-    **_keys(_info.sizes, "MAX_WORK_ITEM_SIZES"),
+    cl.DRIVER_VERSION: calls.text,
+    **_keys(calls.text, "NAME VENDOR EXTENSIONS PROFILE VERSION OPENCL_C_VERSION BUILT_IN_KERNELS"),
+    **_keys(calls.sizes, "MAX_WORK_ITEM_SIZES"),
     **_keys(
-        _info.flag,
+        calls.flag,
         """AVAILABLE COMPILER_AVAILABLE LINKER_AVAILABLE IMAGE_SUPPORT ERROR_CORRECTION_SUPPORT
         HOST_UNIFIED_MEMORY ENDIAN_LITTLE PREFERRED_INTEROP_USER_SYNC
         GPU_OVERLAP_NV KERNEL_EXEC_TIMEOUT_NV INTEGRATED_MEMORY_NV""",
     ),
     **_keys(
-        _info.number,
+        calls.number,
         """TYPE VENDOR_ID MAX_COMPUTE_UNITS MAX_CLOCK_FREQUENCY ADDRESS_BITS
         MAX_WORK_ITEM_DIMENSIONS MAX_WORK_GROUP_SIZE MAX_PARAMETER_SIZE PARTITION_MAX_SUB_DEVICES
         MAX_READ_IMAGE_ARGS MAX_WRITE_IMAGE_ARGS MAX_SAMPLERS MAX_CONSTANT_ARGS
@@ -41,14 +46,15 @@ _INFO = {
         PROFILING_TIMER_RESOLUTION REGISTERS_PER_BLOCK_NV WARP_SIZE_NV
         COMPUTE_CAPABILITY_MAJOR_NV COMPUTE_CAPABILITY_MINOR_NV""",
     ),
-    **{key: _info.number for name, key in vars(cl).items() if "_VECTOR_WIDTH_" in name},
+    **{key: calls.number for name, key in vars(cl).items() if "_VECTOR_WIDTH_" in name},
 }
 
 
 class WebCLDevice:
-    def __init__(self, platform: "WebCLPlatform", handle: int) -> None:
+    """A GPU, a CPU or another processor, from `platform.getDevices()` or `queue.device`."""
+
+    def __init__(self, platform: object, handle: int) -> None:
         self.handle = handle
-        self._platform = platform
         self._enabled_extensions: set[str] = set()
         self._answers: dict[int, Any] = {cl.DEVICE_PLATFORM: platform}
 
@@ -58,12 +64,12 @@ class WebCLDevice:
             return self._answers[name]
         except (KeyError, TypeError):
             pass
-        decode = _info.look_up(_INFO, name, self)
-        if (gate := _extensions.GATED_KEYS.get(name)) and gate not in self._enabled_extensions:
+        decode = calls.look_up(_INFO, name, self)
+        if (gate := _GATED_KEYS.get(name)) and gate not in self._enabled_extensions:
             return 0
         if name == cl.DEVICE_HALF_FP_CONFIG and "KHR_fp16" not in self.getSupportedExtensions():
             return 0
-        answer = decode(_info.query(lib.clGetDeviceInfo, self.handle, name))
+        answer = decode(calls.query(lib.clGetDeviceInfo, self.handle, name))
         if name == cl.DEVICE_TYPE:
             answer &= ~cl.DEVICE_TYPE_DEFAULT  # programs compare the type with ==
         if name not in (cl.DEVICE_AVAILABLE, cl.DEVICE_MAX_WORK_ITEM_SIZES):  # changes; a list
@@ -72,11 +78,14 @@ class WebCLDevice:
 
     def getSupportedExtensions(self) -> list[str]:
         """WebCL's extensions. DEVICE_EXTENSIONS lists OpenCL's."""
-        return _extensions.supported([self])
+        offered = self.getInfo(cl.DEVICE_EXTENSIONS).split()
+        return [name for name, opencl_name in _EXTENSIONS.items() if opencl_name in offered]
 
     def enableExtension(self, extensionName: str) -> bool:
-        """Returns False if the device lacks it."""
-        return _extensions.enable([self], extensionName)
+        """Enables "KHR_fp64" or "KHR_fp16", or returns False if the device lacks it."""
+        if is_supported := extensionName in self.getSupportedExtensions():
+            self._enabled_extensions.add(extensionName)
+        return is_supported
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a WebCLDevice cannot be copied or pickled")
@@ -84,9 +93,14 @@ class WebCLDevice:
     def __repr__(self) -> str:
         return f"<WebCLDevice {self.getInfo(cl.DEVICE_NAME)!r}>"
 
-    @cached_property
-    def _quirks(self) -> Quirks:
-        return quirks_of(self)
+
+def common_extensions(devices: Sequence[WebCLDevice]) -> list[str]:
+    offers = [device.getSupportedExtensions() for device in devices]
+    return [name for name in _EXTENSIONS if offers and all(name in offer for offer in offers)]
+
+
+def enable_everywhere(devices: Sequence[WebCLDevice], name: str) -> bool:
+    return name in common_extensions(devices) and all(d.enableExtension(name) for d in devices)
 
 
 def device_list(devices: object, allowed: list[WebCLDevice] | None = None) -> list[WebCLDevice]:

@@ -1,41 +1,56 @@
-"""WebCLPlatform: one installed driver."""
+"""WebCLPlatform, and the choice of devices for those who name none."""
 
+import os
+from collections.abc import Iterator
 from typing import NoReturn
 
-from . import _extensions, _info, _startup
 from . import constants as cl
-from ._native import ffi, lib
-from .device import WebCLDevice
-from .errors import WebCLException, call
+from ._runtime import loader
+from ._runtime._native import lib
+from ._runtime.calls import call, look_up, query, text
+from .device import WebCLDevice, common_extensions, enable_everywhere
+from .errors import WebCLException
 
-_INFO = dict.fromkeys(range(cl.PLATFORM_PROFILE, cl.PLATFORM_EXTENSIONS + 1), _info.text)
+_INFO = dict.fromkeys(range(cl.PLATFORM_PROFILE, cl.PLATFORM_EXTENSIONS + 1), text)
 _DEVICE_TYPE_BITS = 2 * cl.DEVICE_TYPE_CUSTOM - 1
+_TYPE_WORDS = {"cpu": cl.DEVICE_TYPE_CPU, "gpu": cl.DEVICE_TYPE_GPU}
+
+_platforms: dict[int, "WebCLPlatform"] = {}
 
 
 class WebCLPlatform:
-    def __init__(self, handle: int) -> None:
+    """One installed OpenCL driver, from `webcl.getPlatforms()`."""
+
+    def __init__(self, handle: int, devices: list[int]) -> None:
         self.handle = handle
-        self._devices = [WebCLDevice(self, device) for device in self._list_devices()]
+        self._devices = [WebCLDevice(self, device) for device in devices]
 
     def getDevices(self, deviceType: int | None = cl.DEVICE_TYPE_ALL) -> list[WebCLDevice]:
-        """The devices of a type. Raises DEVICE_NOT_FOUND rather than return none."""
-        devices = self._devices_of(cl.DEVICE_TYPE_ALL if deviceType is None else deviceType)
+        """The devices of a DEVICE_TYPE_. Raises DEVICE_NOT_FOUND rather than return none."""
+        if deviceType is None or (isinstance(deviceType, int) and deviceType == cl.DEVICE_TYPE_ALL):
+            devices = self._devices[:]
+        elif not isinstance(deviceType, int) or not 0 < deviceType <= _DEVICE_TYPE_BITS:
+            message = f"{deviceType!r} is no DEVICE_TYPE_ constant"
+            raise WebCLException(cl.INVALID_DEVICE_TYPE, message)
+        elif deviceType == cl.DEVICE_TYPE_DEFAULT:
+            devices = self._devices[:1]
+        else:
+            devices = [d for d in self._devices if d.getInfo(cl.DEVICE_TYPE) & deviceType]
         if not devices:
             raise WebCLException(cl.DEVICE_NOT_FOUND, f"{self} has no device of that type")
         return devices
 
     def getInfo(self, name: int) -> str:
         """The text that a PLATFORM_ key names."""
-        decode = _info.look_up(_INFO, name, self)
-        return decode(_info.query(lib.clGetPlatformInfo, self.handle, name))
+        return look_up(_INFO, name, self)(query(lib.clGetPlatformInfo, self.handle, name))
 
     def getSupportedExtensions(self) -> list[str]:
         """The WebCL extensions that all of the platform's devices support."""
-        return _extensions.supported(self._devices)
+        return common_extensions(self._devices)
 
     def enableExtension(self, extensionName: str) -> bool:
-        """Returns False if any of the platform's devices lacks it."""
-        return _extensions.enable(self._devices, extensionName)
+        """Enables an extension on the platform's devices, or returns False if any lacks it."""
+        return enable_everywhere(self._devices, extensionName)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a WebCLPlatform cannot be copied or pickled")
@@ -43,21 +58,97 @@ class WebCLPlatform:
     def __repr__(self) -> str:
         return f"<WebCLPlatform {self.getInfo(cl.PLATFORM_NAME)!r}>"
 
-    def _devices_of(self, wanted: object) -> list[WebCLDevice]:
-        if wanted == cl.DEVICE_TYPE_ALL:
-            return self._devices[:]
-        if not isinstance(wanted, int) or not 0 < wanted <= _DEVICE_TYPE_BITS:
-            raise WebCLException(cl.INVALID_DEVICE_TYPE, f"{wanted!r} is no DEVICE_TYPE_ constant")
-        if wanted == cl.DEVICE_TYPE_DEFAULT:
-            return self._devices[:1]
-        return [device for device in self._devices if device.getInfo(cl.DEVICE_TYPE) & wanted]
 
-    def _list_devices(self) -> list[int]:
-        count = ffi.new("cl_uint *")
-        with _startup.starting_devices():
-            status = lib.clGetDeviceIDs(self.handle, cl.DEVICE_TYPE_ALL, 0, ffi.NULL, count)
-        if status or not count[0]:
-            return []  # one broken driver must not hide the others
-        devices = ffi.new("cl_device_id[]", count[0])
-        call(lib.clGetDeviceIDs, self.handle, cl.DEVICE_TYPE_ALL, count[0], devices, ffi.NULL)
-        return list(devices)
+def getPlatforms() -> list[WebCLPlatform]:
+    """The installed drivers: the system's, then the `cpu` extra, then any without a device.
+
+    Raises PLATFORM_NOT_FOUND_KHR, with what to install, rather than return none.
+    """
+    platforms = [platform for group in _groups() for platform in group]
+    if not platforms:
+        raise WebCLException(
+            cl.PLATFORM_NOT_FOUND_KHR, f"the OpenCL loader found no driver. {loader.DRIVER_REMEDY}"
+        )
+    return sorted(platforms, key=lambda platform: not devices_of(platform))
+
+
+def getSupportedExtensions() -> list[str]:
+    """The WebCL extensions that every device supports."""
+    return common_extensions(all_devices())
+
+
+def enableExtension(extensionName: str) -> bool:
+    """Enables an extension on every device, or returns False if any lacks it."""
+    return enable_everywhere(all_devices(), extensionName)
+
+
+def devices_of(platform: WebCLPlatform, kind: int | None = None) -> list[WebCLDevice]:
+    """Like `getDevices`, but the list may be empty."""
+    try:
+        return platform.getDevices(kind)
+    except WebCLException as error:
+        if error.code != cl.DEVICE_NOT_FOUND:
+            raise
+        return []
+
+
+def all_devices() -> list[WebCLDevice]:
+    return [device for platform in getPlatforms() for device in devices_of(platform)]
+
+
+def default_device() -> WebCLDevice:
+    """A GPU if there is one, else a CPU device, among those that WEBCLPY_DEVICE allows."""
+    name = os.environ.get("WEBCLPY_DEVICE", "").strip()
+    for group in _groups():
+        if devices := [d for platform in group for d in devices_of(platform) if _matches(d, name)]:
+            return min(devices, key=_rank)
+    raise _no_device(f"matches WEBCLPY_DEVICE={name!r}" if name else "")
+
+
+def devices_matching(names: list[str]) -> list[WebCLDevice]:
+    """Those that match any of the names. Without names, all that WEBCLPY_DEVICE allows."""
+    names = names or [os.environ.get("WEBCLPY_DEVICE", "").strip()]
+    if devices := [d for d in all_devices() if any(_matches(d, name) for name in names)]:
+        return devices
+    raise _no_device(f"matches {' or '.join(map(repr, names))}")
+
+
+def devices_of_type(kind: int) -> list[WebCLDevice]:
+    """Those of the first platform that has any."""
+    for group in _groups():
+        for platform in group:
+            if devices := devices_of(platform, kind):
+                return devices
+    raise _no_device("is of that type")
+
+
+def _matches(device: WebCLDevice, name: str) -> bool:
+    """Whether `name` is the device's type, or part of its name or its platform's."""
+    name = name.casefold()
+    if name in _TYPE_WORDS:
+        return bool(device.getInfo(cl.DEVICE_TYPE) & _TYPE_WORDS[name])
+    # The version is where PoCL goes by that name.
+    texts = map(device.getInfo(cl.DEVICE_PLATFORM).getInfo, [cl.PLATFORM_NAME, cl.PLATFORM_VERSION])
+    return any(name in text.casefold() for text in [device.getInfo(cl.DEVICE_NAME), *texts])
+
+
+def _groups() -> Iterator[list[WebCLPlatform]]:
+    """The extra is slow to load, so only a search that gets that far loads it."""
+    call(lib.driver_status)
+    for find in loader.system_platforms, loader.extra_platforms:
+        yield [_platforms.setdefault(p, WebCLPlatform(p, ids)) for p, ids in find().items()]
+
+
+def _rank(device: WebCLDevice) -> tuple[bool, bool]:
+    kind = device.getInfo(cl.DEVICE_TYPE)
+    # A simulator claims to be of every type.
+    return kind != cl.DEVICE_TYPE_GPU, kind != cl.DEVICE_TYPE_CPU
+
+
+def _no_device(condition: str) -> WebCLException:
+    if names := [device.getInfo(cl.DEVICE_NAME) for device in all_devices()]:
+        message = f"no OpenCL device {condition}. Choose among: {'; '.join(names)}."
+    else:
+        drivers = ", ".join(platform.getInfo(cl.PLATFORM_NAME) for platform in getPlatforms())
+        message = f"no installed OpenCL driver ({drivers}) has a device. {loader.DRIVER_REMEDY}"
+    return WebCLException(cl.DEVICE_NOT_FOUND, message)

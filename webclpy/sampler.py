@@ -1,16 +1,13 @@
 """WebCLSampler."""
 
 from operator import attrgetter
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from . import constants as cl
-from ._handles import SamplerHandle
-from ._native import lib
-from ._resource import InfoTable, Resource
+from ._runtime._native import lib
+from ._runtime.handles import Context, Sampler
+from ._runtime.resource import InfoTable, Resource
 from .errors import WebCLException
-
-if TYPE_CHECKING:
-    from .context import WebCLContext
 
 _ADDRESSING: dict[int, str] = {
     cl.ADDRESS_NONE: "none",
@@ -22,7 +19,9 @@ _ADDRESSING: dict[int, str] = {
 _FILTERS: dict[int, str] = {cl.FILTER_NEAREST: "nearest", cl.FILTER_LINEAR: "linear"}
 
 
-class WebCLSampler(Resource[SamplerHandle]):
+class WebCLSampler(Resource[Sampler]):
+    """How a kernel reads an image's pixels, from `context.createSampler`."""
+
     _INVALID = cl.INVALID_SAMPLER
     _INFO: ClassVar[InfoTable] = {
         cl.SAMPLER_CONTEXT: attrgetter("_context"),
@@ -32,16 +31,16 @@ class WebCLSampler(Resource[SamplerHandle]):
     }
 
     def __init__(
-        self, context: "WebCLContext", normalized: bool, addressing: int, filter: int
+        self, context: object, parent: Context, normalized: bool, addressing: int, filter: int
     ) -> None:
-        parent = context._live()
-        if addressing not in _ADDRESSING or filter not in _FILTERS:
+        are_ints = isinstance(addressing, int) and isinstance(filter, int)
+        if not (are_ints and addressing in _ADDRESSING and filter in _FILTERS):
             raise WebCLException(cl.INVALID_VALUE, "expected an ADDRESS_ and a FILTER_ constant")
         if addressing in (cl.ADDRESS_REPEAT, cl.ADDRESS_MIRRORED_REPEAT) and not normalized:
             raise WebCLException(cl.INVALID_VALUE, "the REPEAT modes need normalized coordinates")
-        self._normalized, self._addressing, self._filter = normalized, addressing, filter
-        handle = SamplerHandle.create(lib.clCreateSampler, parent, normalized, addressing, filter)
+        self._normalized, self._addressing, self._filter = modes = normalized, addressing, filter
+        handle = Sampler(lib.clCreateSampler, lib.clReleaseSampler, parent, parent, *modes)
         super().__init__(context, handle)
 
-    def _describe(self) -> str:
+    def _describe(self, handle: Sampler) -> str:
         return f"({_ADDRESSING[self._addressing]}, {_FILTERS[self._filter]})"

@@ -7,7 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from ._host import as_array
+from ._runtime.host import as_array
 from ._sprintf import javascript_text, sprintf
 
 __all__ = ["DivUp", "clamp", "fillArray", "max", "min", "printArray", "roundUp", "sprintf"]

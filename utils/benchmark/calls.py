@@ -126,12 +126,13 @@ print(statistics.median(timeit.repeat({statement!r}, globals=scope, number=200, 
 
 def rows(folder):
     objects = both.scope()
-    library = direct.build(folder, polls=objects["d"]._quirks.suits_polling)
+    library = direct.build(folder, polls=objects["c"]._handle.quirks.suits_polling)
     for label, size in SIZES.items():
         scope = prepared(objects, size)
         for name, pair in BY_SIZE.items():
             is_headline = size == 1024 and name in ("launch and wait", "blocking read")
             target = 3 if is_headline else None if "not zeroed" in name else 1
+            target = 0.5 if size == 1024 and name.endswith("from an array") else target
             yield row(f"{name}, {label}", pair, scope, direct.timer(library, name, scope), target)
 
     scope = prepared(objects, 1024)
@@ -159,4 +160,5 @@ def rows(folder):
         "source": both.SOURCE,
     }
     for name, pair in ONCE.items():
-        yield row(name, pair, scope, direct.timer(library, name, scope))
+        target = 0.5 if name in ("user event", "sub-buffer", "sampler", "profiling info") else 1
+        yield row(name, pair, scope, direct.timer(library, name, scope), target)

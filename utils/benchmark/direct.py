@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import runpy
 import subprocess
 import time
 from pathlib import Path
@@ -16,7 +17,7 @@ static float one = 1, zero = 0;
 #define LATER 0, NULL, NULL
 #define NOW 0, NULL, &e
 
-/* Waits as the binding does: see `poll_event` in csrc/shim.c. */
+/* Waits as the binding does: see `poll_event` in csrc/waiting.c. */
 static void finish(void) {
     clFlush(q);
     cl_int status = 1;
@@ -80,13 +81,30 @@ int repeat_{index}(int count) {{
 }}"""
 
 
+def compiled(folder, name, source):
+    """A library of C that may call what csrc/opencl.h declares, or None without a loader to link."""
+    build = runpy.run_path(CSRC / "build.py")
+    types, calls = build["parse_header"](build["read"]("opencl.h"))
+    prototypes = [f"{call.result} {call.name}({call.parameters});" for call in calls]
+    text = "\n".join([build["read"]("os.h"), types, *prototypes, source])
+    command = [
+        "cc",
+        "-O2",
+        "-shared",
+        "-fPIC",
+        "-xc",
+        "-",
+        "-o",
+        folder / name,
+        "-l:libOpenCL.so.1",
+    ]
+    if subprocess.run(command, input=text, text=True).returncode == 0:
+        return ctypes.CDLL(folder / name)
+
+
 def build(folder, polls):
-    lines = [f'#include "{CSRC / name}"' for name in ("os.h", "opencl.h")] + [PRELUDE]
-    lines += [LOOP.format(index=n, statement=s) for n, s in enumerate(STATEMENTS.values())]
-    command = ["cc", "-O2", "-shared", "-fPIC", f"-DPOLLS={int(polls)}", "-xc", "-"]
-    command += ["-o", folder / "direct.so", "-l:libOpenCL.so.1"]
-    if subprocess.run(command, input="\n".join(lines), text=True).returncode == 0:
-        return ctypes.CDLL(folder / "direct.so")
+    loops = [LOOP.format(index=n, statement=s) for n, s in enumerate(STATEMENTS.values())]
+    return compiled(folder, "direct.so", "\n".join([f"#define POLLS {polls:d}", PRELUDE, *loops]))
 
 
 def timer(library, name, scope):
@@ -95,13 +113,17 @@ def timer(library, name, scope):
         return None
     repeat = library[f"repeat_{list(STATEMENTS).index(name)}"]
 
+    # A queue whose handle has been given out must ask the driver in each `finish`.
+    queue = scope["c"].createCommandQueue()
+
     def seconds(count):
         started = time.perf_counter()
         assert repeat(count) == 0, name
         return (time.perf_counter() - started) / count
 
     def measure():
-        values = {key: scope[key].handle for key in [*"cqkdxyij", "timed"] if key in scope}
+        values = {key: scope[key].handle for key in [*"ckdxyij", "timed"] if key in scope}
+        values["q"] = queue.handle
         values |= {key: scope[key].ctypes.data for key in ("h", "data")}
         values |= {"size": scope["size"], "n": scope["n"], "side": math.isqrt(scope["size"] // 16)}
         for key, value in values.items():

@@ -22,7 +22,7 @@ def rows(folder):
     scope = both.with_buffers(both.scope(), 1024)
     scope |= {"a": np.float32(2), "turn": itertools.cycle(range(1000)).__next__}
     for name, ours, theirs, target in [
-        ("launch, 2 buffers and 2 changing scalars", "q.launch(k, n, y, x, i := turn(), i)", "K(Q, (n,), None, Y, X, i := turn(), i)", 2),
+        ("launch, 2 buffers and 2 changing scalars", "q.launch(k, n, y, x, i := turn(), i)", "K(Q, (n,), None, Y, X, i := turn(), i)", 3),
         ("launch with a 2-D size and a local size", "q.launch(k, (16, 16), y, x, 2.0, 3, localSize=(4, 4))", "K(Q, (16, 16), (4, 4), Y, X, 2.0, 3)", None),
         ("setArg of a NumPy scalar", "k.setArg(2, a)", "K.set_arg(2, a)", 10),
         ("blocking 1 KiB read", "q.enqueueReadBuffer(x, True, 0, 1024, h)", "cl.enqueue_copy(Q, H, X)", 1.5),

@@ -56,6 +56,7 @@ static int info(void *subject, unsigned name, INFO) {
     case 0x1035: case 0x1181: ANSWER(int, 0);                      /* unified memory, build status */
     case 0x1083: case 0x1162: ANSWER(unsigned, 1);                 /* device count */
     case 0x1191: ANSWER(unsigned, 4);                              /* argument count */
+    case 0x1019: ANSWER(unsigned, 1024);                           /* base address alignment */
     case 0x1102: ANSWER(size_t, 1024);                             /* buffer size */
     case 0x1100: ANSWER(unsigned, 0x10F0);                         /* memory type: buffer */
     case 0x102F: TEXT("OpenCL 1.2");

@@ -4,6 +4,8 @@ import argparse
 
 import webclpy as webcl
 
+from ..platform import devices_of
+
 _KINDS = {webcl.DEVICE_TYPE_GPU: "GPU", webcl.DEVICE_TYPE_CPU: "CPU"}
 
 
@@ -22,15 +24,6 @@ def run(options: argparse.Namespace) -> int:
         if not devices:
             print("  no devices")
     return 0
-
-
-def devices_of(platform: webcl.WebCLPlatform) -> list[webcl.WebCLDevice]:
-    try:
-        return platform.getDevices()
-    except webcl.WebCLException as error:
-        if error.code != webcl.DEVICE_NOT_FOUND:
-            raise
-        return []
 
 
 def describe(device: webcl.WebCLDevice) -> str:

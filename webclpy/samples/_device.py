@@ -21,8 +21,8 @@ _WORTH_ALIGNING = 1 << 17  # bytes
 _LARGEST_PIECE = 1 << 29  # in bytes; it keeps every count within a piece to 32 bits
 
 # What `Device` has learnt of each queue. None of it refers to the queue, which can thus be freed.
-_known: weakref.WeakKeyDictionary[webcl.WebCLCommandQueue, dict[str, Any]]
-_known = weakref.WeakKeyDictionary()
+# A WeakKeyDictionary would run Python code as that happens, in which a Ctrl-C would be lost.
+_known: dict[weakref.ref[webcl.WebCLCommandQueue], dict[str, Any]] = {}
 _building = threading.Lock()
 
 
@@ -34,11 +34,11 @@ class Device:
             queue = webcl.defaultQueue()
         elif not isinstance(queue, webcl.WebCLCommandQueue):
             raise TypeError(f"queue must be a WebCLCommandQueue, not {type(queue).__name__}")
-        if known := _known.get(queue):
+        if known := _known.get(weakref.ref(queue)):
             self.__dict__ = known.copy()
         else:
             self._examine(queue.device.getInfo)
-            _known[queue] = vars(self).copy()
+            _known[weakref.ref(queue, _known.pop)] = vars(self).copy()
         self.queue = queue
 
     def _examine(self, info: Callable[[int], Any]) -> None:
@@ -70,7 +70,7 @@ class Device:
             return kernels
         with _building:
             if key not in self._built:
-                options = f"{define(ON_CPU=self.on_cpu)} {macros}{self._options}"
+                options = f"-w {define(ON_CPU=self.on_cpu)} {macros}{self._options}"
                 source = "".join(map(_source, ["common.cl", *sources]))
                 built = self.queue.context.buildProgram(source, options).createKernelsInProgram()
                 self._built[key] = {k.getInfo(webcl.KERNEL_FUNCTION_NAME): k for k in built}

@@ -7,7 +7,7 @@ import numpy as np
 
 import webclpy as webcl
 
-from ..._types import NUMERIC
+from ..._arguments.types import NUMERIC
 from ...samples._device import Array
 
 Queue = webcl.WebCLCommandQueue

@@ -6,7 +6,7 @@ import numpy as np
 
 import webclpy as webcl
 
-from ..._types import NUMERIC
+from ..._arguments.types import NUMERIC
 from ...samples._device import Array
 from .basics import Queue, expect, kernel_of, pixels_of
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import webclpy as webcl
 
-from ..._capabilities import missing
-from ..._selection import all_devices, devices_matching
+from ...platform import all_devices, devices_matching
+from .._capabilities import missing
 from .checks import CHECKS
 
 
-def listing(wishes: list[str]) -> Iterator[object]:
+def listing(names: list[str]) -> Iterator[object]:
     try:
-        for device in devices_matching(wishes):
+        for device in devices_matching(names):
             platform = device.getInfo(webcl.DEVICE_PLATFORM).getInfo(webcl.PLATFORM_NAME)
             yield {
                 "index": all_devices().index(device),

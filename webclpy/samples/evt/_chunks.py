@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from .._device import ALIGNMENT, Array, Device
-from ._events import Events, Triggers
+from ._events import Events, select_rows, unpack_triggers
 from ._survey import Survey
 from ._windows import Windows
 
@@ -41,13 +41,13 @@ class Tape:
 
     def cut(self, row: int, time: float) -> Events:
         """The events before `row`. Triggers right at the cut go with them if before `time`."""
-        chunk = self.events._take(slice(self.start, row))
+        chunk = select_rows(self.events, slice(self.start, row))
         self.start = row
         if self._marks and self._marks[0][0, 1] >> 8 <= row:
             marks = self._marks[0] if len(self._marks) == 1 else np.concatenate(self._marks)
             count, end = _rows_before(marks, row), _rows_before(marks, row + 1)
             count += int(np.append(marks[count:end, 0] >= time, True).argmax())
-            chunk.triggers = Triggers._unpacked(marks[:count])
+            chunk.triggers = unpack_triggers(marks[:count])
             self._marks = [marks[count:]] if count < len(marks) else []
         return chunk
 
@@ -56,7 +56,7 @@ class Tape:
             yield self.cut(self.end, np.inf)
 
     def _renew(self, room: int) -> None:
-        waiting = self.events._take(slice(self.start, self.end))
+        waiting = select_rows(self.events, slice(self.start, self.end))
         self.events = Events.allocate(max(self._capacity, 2 * len(waiting) + room))
         for name, column in waiting.columns().items():
             self.events[name][: len(waiting)] = column

@@ -48,18 +48,6 @@ class _Columns:
     def __iter__(self) -> Iterator[Any]:
         raise TypeError("iterate over a column, such as `.t`, or over `.columns()`")
 
-    def _take(self: T, rows: slice | Array) -> T:
-        return type(self)(**{name: getattr(self, name)[rows] for name in self.DTYPES})
-
-    @classmethod
-    def _joined(cls: type[T], parts: Sequence[T]) -> T:
-        if len(parts) == 1:
-            return parts[0]
-        joined = cls.allocate(sum(map(len, parts)))
-        for name, column in joined.columns().items() if parts else ():
-            np.concatenate([getattr(part, name) for part in parts], out=column)
-        return joined
-
 
 @dataclass(eq=False, repr=False)
 class Triggers(_Columns):
@@ -69,12 +57,6 @@ class Triggers(_Columns):
 
     id: Array
     value: Array
-
-    @classmethod
-    def _unpacked(cls, marks: Array) -> "Triggers":
-        """From the kernel's pairs of numbers: see `write_trigger`."""
-        code = marks[:, 1].astype(np.uint8)
-        return cls(marks[:, 0].copy(), code >> 1, code & 1)
 
     def __repr__(self) -> str:
         return f"<Triggers: {len(self):,}>"
@@ -110,3 +92,22 @@ class Events(_Columns):
 
     def __repr__(self) -> str:
         return f"<Events: {len(self):,}, with {len(self.triggers):,} triggers>"
+
+
+def select_rows(table: T, rows: slice | Array) -> T:
+    return type(table)(**{name: getattr(table, name)[rows] for name in table.DTYPES})
+
+
+def concatenate(kind: type[T], parts: Sequence[T]) -> T:
+    if len(parts) == 1:
+        return parts[0]
+    joined = kind.allocate(sum(map(len, parts)))
+    for name, column in joined.columns().items() if parts else ():
+        np.concatenate([getattr(part, name) for part in parts], out=column)
+    return joined
+
+
+def unpack_triggers(marks: Array) -> Triggers:
+    """From the kernel's pairs of numbers: see `write_trigger`."""
+    code = marks[:, 1].astype(np.uint8)
+    return Triggers(marks[:, 0].copy(), code >> 1, code & 1)

@@ -9,7 +9,7 @@ import numpy as np
 import webclpy as webcl
 
 from .._device import ALIGNMENT, Array, Device, Kernels, define, pieces
-from ._events import Events
+from ._events import Events, unpack_triggers
 from ._formats import Format
 
 # `Summary` of kernels/evt_state.cl.
@@ -146,7 +146,7 @@ class Survey:
 
     def decode(self, first: int, last: int) -> Events:
         events = Events.allocate(self.events[last] - self.events[first])
-        events.triggers = events.triggers._unpacked(self.decode_into(events, 0, first, last))
+        events.triggers = unpack_triggers(self.decode_into(events, 0, first, last))
         return events
 
     def _column(self, name: str) -> Array:

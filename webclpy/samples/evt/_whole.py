@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ._events import Events, Triggers
+from ._events import Events, Triggers, concatenate, select_rows, unpack_triggers
 from ._survey import Survey
 
 T = TypeVar("T", Events, Triggers)
@@ -27,10 +27,10 @@ def everything(surveys: Iterable[Survey]) -> Events:
         survey = surveyed.pop(0)  # so that its piece of the file is let go
         for first, last in survey.runs(len(events)):
             marks = survey.decode_into(events, done + survey.events[first], first, last)
-            triggers += [Triggers._unpacked(marks)] if len(marks) else []
+            triggers += [unpack_triggers(marks)] if len(marks) else []
         done += survey.events[-1]
     if triggers:
-        events.triggers = Triggers._joined(triggers)
+        events.triggers = concatenate(Triggers, triggers)
     return events
 
 
@@ -46,11 +46,11 @@ def between(surveys: Iterable[Survey], start: float, stop: float) -> Events:
                 part = survey.decode(*run)
                 events.append(_within(part, start, stop))
                 triggers.append(_within(part.triggers, start, stop))
-    result = Events._joined(events)
-    result.triggers = Triggers._joined(triggers)
+    result = concatenate(Events, events)
+    result.triggers = concatenate(Triggers, triggers)
     return result
 
 
 def _within(rows: T, start: float, stop: float) -> T:
     inside = (rows.t >= start) & (rows.t < stop)
-    return rows if inside.all() else rows._take(inside)
+    return rows if inside.all() else select_rows(rows, inside)

@@ -1,0 +1,140 @@
+/* Ownership. A Handle is made and released in C, so Ctrl-C, which lands only in Python code, can
+ * neither leak one nor cut its release short. It holds its parent, and commands hold it.
+ *
+ * The GIL guards everything in this file and those after it. */
+
+#include <structmember.h>
+
+enum { REMEMBERED_KEYS = 8 };
+
+typedef struct Handle {
+    PyObject_HEAD
+    uintptr_t id;           /* the driver's handle, or the address of host memory */
+    PyObject *release;      /* a C function that takes the id */
+    struct Handle *parent;
+    struct Handle *context; /* the last of the parents */
+    PyObject *host;         /* the host memory that it lives in: a Handle for a buffer, an array for that Handle */
+    Py_ssize_t size;        /* the bytes of memory that it keeps */
+    uintptr_t written_start, written_end; /* the host bytes that a command which uses it may write */
+    uint64_t charged_queues;              /* a bit for each queue that has counted its size */
+    uint32_t accepted_keys[REMEMBERED_KEYS], accepted_count; /* of parameters that Python has found it fit for */
+    char is_shared;         /* whether something other than our commands may be using it */
+} Handle;
+
+static PyObject *module, *array_struct_name;
+static PyTypeObject *handle_type;
+static int is_exiting;
+
+static struct Command *begin_loan(cl_mem buffer, PyObject *host);
+static void end_loan(struct Command *loan);
+
+/* A release during the interpreter's shutdown could block, and the system frees it all anyway. */
+void stop_releasing(void) { is_exiting = 1; }
+
+/* Raises what Python's `failure` makes of a status. `action` is a wrapper, a kernel or null. */
+static void *raise_failure(cl_int status, PyObject *action) {
+    PyObject *error = action ? PyObject_CallMethod(module, "failure", "iO", status, action) : PyObject_CallMethod(module, "failure", "i", status);
+    if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+    return NULL;
+}
+
+/* Calls a function that returns an outcome. Gives a status, and -1 if it raised an exception. */
+static cl_int call_wrapper(PyObject *function, PyObject *arguments, uintptr_t *made) {
+    PyObject *result = arguments ? PyObject_CallObject(function, arguments) : NULL;
+    outcome value = result ? PyLong_AsLongLong(result) : -1;
+    Py_XDECREF(result);
+    Py_XDECREF(arguments);
+    if (INT32_MIN <= value && value < 0) return (cl_int)value;
+    *made = (uintptr_t)value;
+    return 0;
+}
+
+static int is_handle(PyObject *object) { return PyObject_TypeCheck(object, handle_type); }
+
+static void free_object(void *object) {
+    PyTypeObject *type = Py_TYPE((PyObject *)object);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(object);
+    Py_DECREF(type);
+}
+
+/* Handle(create, release, parent, *arguments) */
+static PyObject *handle_new(PyTypeObject *type, PyObject *given, PyObject *keywords) {
+    PyObject *create = PyTuple_GetItem(given, 0), *release = PyTuple_GetItem(given, 1), *parent = PyTuple_GetItem(given, 2);
+    Handle *self = parent ? (Handle *)PyType_GenericAlloc(type, 0) : NULL;
+    if (!self) return NULL;
+    self->context = self;
+    if (is_handle(parent)) {
+        self->parent = (Handle *)Py_NewRef(parent);
+        self->context = self->parent->context;
+    }
+    cl_int status = call_wrapper(create, PyTuple_GetSlice(given, 3, PyTuple_Size(given)), &self->id);
+    if (status) {
+        Py_DECREF(self);
+        return PyErr_Occurred() ? NULL : raise_failure(status, create);
+    }
+    self->release = Py_NewRef(release);
+    return (PyObject *)self;
+}
+
+static void handle_dealloc(Handle *self) {
+    if (self->release && is_exiting) return;
+    if (self->release) {
+        PyObject *type, *error, *traceback;
+        PyErr_Fetch(&type, &error, &traceback);
+        struct Command *loan = self->host && self->is_shared ? begin_loan(self->id, self->host) : NULL;
+        PyObject *id = PyLong_FromSize_t(self->id);
+        Py_XDECREF(id ? PyObject_CallFunctionObjArgs(self->release, id, NULL) : NULL);
+        Py_XDECREF(id);
+        Py_DECREF(self->release);
+        if (loan) end_loan(loan);
+        PyErr_Restore(type, error, traceback);
+    }
+    Py_XDECREF(self->host);
+    Py_XDECREF(self->parent);
+    free_object(self);
+}
+
+/* cffi passes any object that has __int__ as an integer. */
+static PyObject *handle_int(Handle *self) { return PyLong_FromSize_t(self->id); }
+
+static void set_host(Handle *self, PyObject *host, uintptr_t start, PyObject *is_written) {
+    self->host = Py_NewRef(host);
+    self->written_start = start;
+    self->written_end = start + (is_written == Py_True ? self->size : 0);
+}
+
+/* buffer.live_in(host, is_written) makes a new buffer keep the host memory that it was created on. */
+static PyObject *handle_live_in(Handle *self, PyObject *const *given, Py_ssize_t count) {
+    set_host(self, given[0], ((Handle *)given[0])->id, given[1]);
+    Py_RETURN_NONE;
+}
+
+/* What a NumPy array's __array_struct__ points to. */
+struct array_interface {
+    int two, dimensions;
+    char kind;
+    int item_size, flags;
+    intptr_t *shape, *strides;
+    char *data;
+};
+
+/* lend(array, is_written) gives a Handle of the bytes from the array's lowest to its highest. */
+static PyObject *lend(PyObject *unused, PyObject *const *given, Py_ssize_t count) {
+    PyObject *capsule = PyObject_GetAttr(given[0], array_struct_name);
+    const struct array_interface *array = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+    Handle *self = array ? (Handle *)PyType_GenericAlloc(handle_type, 0) : NULL;
+    if (self) {
+        intptr_t below = 0, above = array->item_size, is_empty = 0;
+        for (int axis = 0; axis < array->dimensions; axis++) {
+            intptr_t reach = (array->shape[axis] - 1) * array->strides[axis];
+            *(reach < 0 ? &below : &above) += reach;
+            is_empty |= !array->shape[axis];
+        }
+        self->id = (uintptr_t)array->data + below;
+        self->size = is_empty ? 0 : above - below;
+        set_host(self, given[0], self->id, given[1]);
+    }
+    Py_XDECREF(capsule);
+    return (PyObject *)self;
+}

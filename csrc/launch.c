@@ -1,0 +1,200 @@
+/* A launch, which is in C because looking at its arguments costs more in Python than all the
+ * rest. Nothing is decided here. A work size or an argument that plainly fits is taken, and any
+ * other goes to its rule in webclpy/_arguments, which converts it or raises. */
+
+typedef struct {
+    Handle handle;
+    const struct signature *signature;
+    PyObject *parameters; /* a tuple of Parameters */
+    PyObject *settings;   /* a list of what setArg was given: a value's bytes, or an object */
+    struct ndrange last_ndrange;
+} Kernel;
+
+static PyObject *handle_name, *convert_name;
+
+/* Work sizes */
+
+static int read_size(PyObject *value, size_t *size) {
+    int overflow;
+    long long number = PyLong_CheckExact(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : -1;
+    *size = (size_t)number;
+    return 0 <= number && number <= UINT32_MAX;
+}
+
+/* The count of entries in an int, or in a tuple or list of up to three. For anything else, 0. */
+static size_t read_sizes(PyObject *value, size_t *sizes) {
+    int is_tuple = PyTuple_CheckExact(value);
+    if (!is_tuple && !PyList_CheckExact(value)) return read_size(value, sizes);
+    Py_ssize_t count = Py_SIZE(value);
+    for (Py_ssize_t axis = 0; axis < count; axis++)
+        if (axis == 3 || !read_size(is_tuple ? PyTuple_GetItem(value, axis) : PyList_GetItem(value, axis), &sizes[axis])) return 0;
+    return count;
+}
+
+/* `given` holds the global size, the local size and the offset. */
+static int take_ndrange(const struct signature *limits, PyObject *const *given, struct ndrange *range) {
+    size_t count = range->dimensions = read_sizes(given[0], range->global), group_size = 1;
+    if (!count || !limits->group_size || (given[2] != Py_None && read_sizes(given[2], range->offset) != count)) return 0;
+    if (given[1] == Py_None) memcpy(range->local, limits->required_size, count * sizeof(size_t));
+    else if (read_sizes(given[1], range->local) != count) return 0;
+    int has_groups = given[1] != Py_None || limits->required_size[0];
+    for (size_t axis = 0; axis < 3; axis++) {
+        size_t global = range->global[axis], local = axis < count ? range->local[axis] : 1;
+        if (range->offset[axis] > UINT32_MAX - global) return 0;
+        if (has_groups && (!local || local > limits->item_sizes[axis] || global % local)) return 0;
+        if (limits->required_size[0] && local != limits->required_size[axis]) return 0;
+        group_size *= local;
+    }
+    return group_size <= limits->group_size;
+}
+
+static int convert_ndrange(Kernel *kernel, Queue *queue, PyObject *const *given, struct ndrange *range) {
+    if (take_ndrange(kernel->signature, given, range)) return 0;
+    PyObject *checked = PyObject_CallMethod((PyObject *)kernel, "check_ndrange", "OOOO", queue, given[0], given[1], given[2]);
+    if (!checked) return -1;
+    *range = (struct ndrange){0};
+    range->dimensions = read_sizes(PyTuple_GetItem(checked, 0), range->global);
+    read_sizes(PyTuple_GetItem(checked, 1), range->local);
+    read_sizes(PyTuple_GetItem(checked, 2), range->offset);
+    Py_DECREF(checked);
+    return 0;
+}
+
+/* Arguments */
+
+/* The Handle of a WebCL object that has not been released, or null. */
+static Handle *handle_of(PyObject *value) {
+    PyObject *handle = PyObject_GetAttr(value, handle_name);
+    if (handle && is_handle(handle)) return (Handle *)handle;
+    if (!handle && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+    Py_XDECREF(handle);
+    return NULL;
+}
+
+static int take_integer(const struct parameter *parameter, PyObject *value, struct argument *out) {
+    if (!PyLong_CheckExact(value) && (uintptr_t)Py_TYPE(value) != parameter->numpy_type) return 0;
+    int overflow;
+    int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
+    if (parameter->size == 1) out->value.i8 = (int8_t)number;
+    else if (parameter->size == 2) out->value.i16 = (int16_t)number;
+    else if (parameter->size == 4) out->value.i32 = (int32_t)number;
+    else out->value.i64 = number;
+    return !overflow && parameter->least <= number && number <= parameter->most;
+}
+
+static int take_real(const struct parameter *parameter, PyObject *value, struct argument *out) {
+    int overflow = 0;
+    double number;
+    if (PyLong_CheckExact(value)) number = (double)PyLong_AsLongLongAndOverflow(value, &overflow);
+    else if (PyFloat_CheckExact(value) || (uintptr_t)Py_TYPE(value) == parameter->numpy_type) number = PyFloat_AsDouble(value);
+    else return 0;
+    if (overflow || !(fabs(number) <= FLT_MAX)) return 0;
+    if (parameter->size == 4) out->value.f32 = (float)number;
+    else out->value.f64 = number;
+    return 1;
+}
+
+static int was_accepted(const Handle *handle, uint32_t key) {
+    for (int i = 0; i < REMEMBERED_KEYS; i++)
+        if (handle->accepted_keys[i] == key) return 1;
+    return 0;
+}
+
+/* Takes what a rule has returned: a Handle, a value's bytes, or a size of local memory. Steals the reference. */
+static void take_converted(PyObject *converted, struct argument *out) {
+    out->owner = converted;
+    out->is_local = PyLong_CheckExact(converted);
+    if (out->is_local) out->size = PyLong_AsSize_t(converted);
+    else if (PyBytes_CheckExact(converted)) out->size = Py_SIZE(converted);
+    else {
+        out->size = sizeof out->value.id;
+        out->value.id = ((Handle *)converted)->id;
+    }
+}
+
+static int convert_argument(Kernel *kernel, Py_ssize_t index, PyObject *value, int was_set, struct argument *out) {
+    const struct parameter *parameter = &kernel->signature->parameters[index];
+    out->size = parameter->size;
+    if (was_set && (PyBytes_CheckExact(value) || PyLong_CheckExact(value))) return take_converted(Py_NewRef(value), out), 0;
+    if (parameter->takes == TAKES_INTEGER && take_integer(parameter, value, out)) return 0;
+    if (parameter->takes == TAKES_REAL && take_real(parameter, value, out)) return 0;
+    if (is_handle(value)) return take_converted(Py_NewRef(value), out), 0; /* `run` has checked and staged an array */
+
+    Handle *handle = parameter->takes == TAKES_OBJECT ? handle_of(value) : NULL;
+    if (handle && handle->context == kernel->handle.context && was_accepted(handle, parameter->key))
+        return take_converted((PyObject *)handle, out), 0;
+    Py_XDECREF((PyObject *)handle);
+    if (PyErr_Occurred()) return -1;
+
+    Py_INCREF(value); /* another thread may replace a setting meanwhile */
+    PyObject *converted = PyObject_CallMethodObjArgs(PyTuple_GetItem(kernel->parameters, index), convert_name, value, NULL);
+    Py_DECREF(value);
+    if (!converted) return -1;
+    if (parameter->takes == TAKES_OBJECT && is_handle(converted)) {
+        handle = (Handle *)converted;
+        handle->accepted_keys[handle->accepted_count++ % REMEMBERED_KEYS] = parameter->key;
+    }
+    return take_converted(converted, out), 0;
+}
+
+/* Launching */
+
+/* It keeps the GIL, so that no other thread's arguments come between these and the enqueue. */
+static cl_int enqueue_kernel(Command *command, struct wait_list *waits, cl_event *event) {
+    Kernel *kernel = (Kernel *)command->action;
+    const struct signature *signature = kernel->signature;
+    const struct ndrange *range = &command->ndrange;
+    cl_command_queue queue = command->queue->handle.id;
+    for (size_t axis = 0; axis < range->dimensions; axis++) /* with nothing to run, it still has a place and an event */
+        if (!range->global[axis]) return CALL(clEnqueueMarkerWithWaitList, queue, WAITS(waits), event);
+
+    if (signature->links_at_launch && memcmp(range, &kernel->last_ndrange, sizeof *range)) {
+        if (signature->aborts_without_linker && !linker_is_on_path()) return LINKER_NOT_AVAILABLE;
+        keep_child_statuses();
+        kernel->last_ndrange = *range;
+    }
+    for (Py_ssize_t index = 0; index < Py_SIZE((PyObject *)command); index++) {
+        struct argument *argument = &command->arguments[index];
+        int is_bytes = argument->owner && PyBytes_CheckExact(argument->owner);
+        const void *value = is_bytes ? (void *)PyBytes_AsString(argument->owner) : argument->is_local ? NULL : &argument->value;
+        cl_int status = CALL(clSetKernelArg, kernel->handle.id, (cl_uint)index, argument->size, value);
+        if (status) return status;
+    }
+    return CALL(clEnqueueNDRangeKernel, queue, kernel->handle.id, (cl_uint)range->dimensions, range->offset, range->global,
+                range->local[0] ? range->local : NULL, WAITS(waits), event);
+}
+
+static int convert_launch(Queue *queue, Command *command, PyObject *const *sizes, PyObject *values) {
+    Kernel *kernel = (Kernel *)command->action;
+    Py_ssize_t count = Py_SIZE((PyObject *)command);
+    int were_set = values == Py_None;
+    if (convert_ndrange(kernel, queue, sizes, &command->ndrange)) return -1;
+    if (!were_set && Py_SIZE(values) != count) return PyObject_CallMethod((PyObject *)kernel, "refuse_count", "(O)", values), -1;
+    int64_t local_memory = kernel->signature->local_memory;
+    for (Py_ssize_t index = 0; index < count; index++) {
+        struct argument *argument = &command->arguments[index];
+        PyObject *value = were_set ? PyList_GetItem(kernel->settings, index) : PyTuple_GetItem(values, index);
+        if (convert_argument(kernel, index, value, were_set, argument)) return -1;
+        if (argument->is_local) local_memory -= argument->size;
+    }
+    return local_memory < 0 ? raise_failure(LOCAL_MEMORY_EXCEEDED, command->action), -1 : 0;
+}
+
+/* queue.launch(kernel, global_size, local_size, offset, arguments, waits). The arguments are a
+ * tuple, or None for those that setArg was given. */
+static PyObject *queue_launch(Queue *self, PyObject *const *given, Py_ssize_t given_count) {
+    Handle *handle = handle_of(given[0]);
+    int is_kernel = handle && PyObject_TypeCheck((PyObject *)handle, kernel_type);
+    Command *command = NULL;
+    if (is_kernel && handle->context == self->handle.context)
+        command = new_command(handle->context, Py_SIZE(((Kernel *)handle)->parameters));
+    else if (!PyErr_Occurred()) raise_failure(is_kernel ? INVALID_CONTEXT : INVALID_KERNEL, given[0]);
+    if (!command) {
+        Py_XDECREF((PyObject *)handle);
+        return NULL;
+    }
+    command->action = (PyObject *)handle;
+    if (!convert_launch(self, command, given + 1, given[4])) return enqueue(self, command, given[5], 0);
+    Py_DECREF(command);
+    return NULL;
+}

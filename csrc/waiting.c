@@ -1,0 +1,176 @@
+/* Waits: for a command, for a queue, and for room in a queue that is far ahead of its device.
+ * A wait polls for a moment here. If that is not enough, Python's `block` takes over, which
+ * Ctrl-C can end. */
+
+enum { MOST_PENDING = 1024, MOST_PENDING_BYTES = 128 << 20, SWEEP_EVERY = 32, SWEEP_FROM_BYTES = 1 << 20 };
+
+/* A query takes a lock that the driver's own thread needs, so queries are spaced out. */
+static const double POLL_INTERVAL = 2e-6;
+
+static const double UNQUEUED_INTERVAL = 0.04;
+
+/* Whether the event ended in time. */
+static int poll_event(cl_event event, double seconds) {
+    cl_int status = event_status(event);
+    if (status > COMPLETE) {
+        double now = seconds_now(), deadline = now + seconds;
+        while (status > COMPLETE && now < deadline) {
+            for (double next = now + POLL_INTERVAL; now < next; now = seconds_now()) yield_processor();
+            status = event_status(event);
+        }
+    }
+    /* Only a wait, not a query, promises that the command's writes are visible. */
+    if (status == COMPLETE) CALL(clWaitForEvents, 1, &event);
+    return status <= COMPLETE;
+}
+
+/* Calls the function of that name that webclpy/_runtime/waiting.py has put in the module. */
+static int call_python(const char *name, PyObject *argument) {
+    PyObject *result = PyObject_CallMethod(module, name, "(O)", argument);
+    Py_XDECREF(result);
+    return result ? 0 : -1;
+}
+
+/* Returns 0 once the command is over, whether or not it failed; or -1 with an exception. */
+static int await_command(Command *command) {
+    Queue *queue = command->queue;
+    cl_int status = flush(queue);
+    if (status) return raise_failure(status, NULL), -1;
+    Py_INCREF((PyObject *)command);
+    int has_ended = !command->event && command->status <= COMPLETE;
+    if (command->event) {
+        Py_BEGIN_ALLOW_THREADS
+        has_ended = poll_event(command->event, queue ? queue->poll_seconds : 0);
+        Py_END_ALLOW_THREADS
+    }
+    int result = 0;
+    for (;; has_ended = 0) {
+        if (!has_ended && (result = call_python("block", (PyObject *)command))) break;
+        sweep();
+        if (!is_over(command)) continue;
+        drop_arguments(command); /* another thread's command may be ahead of it in the list */
+        if (queue && command->serial > queue->awaited_serial) queue->awaited_serial = command->serial;
+        break;
+    }
+    Py_DECREF(command);
+    return result;
+}
+
+/* The oldest command's bytes do not count, so one command of any size never holds up the next. */
+static int make_room(Queue *queue) {
+    if (queue->count && (queue->serial % SWEEP_EVERY == 0 || queue->bytes >= SWEEP_FROM_BYTES)) sweep();
+    while (queue->pending.first && !queue->held.first) {
+        Command *command = queue->pending.first;
+        if (queue->count >= MOST_PENDING) for (int i = 0; i < MOST_PENDING / 2; i++) command = command->next;
+        else if (queue->bytes - command->bytes < MOST_PENDING_BYTES) break;
+        if (await_command(command->status > COMPLETE ? command : queue->pending.first)) return -1;
+    }
+    return 0;
+}
+
+static PyObject *raise_if_failed(Queue *queue, Command *command) {
+    if (queue && PyDict_Size(queue->failures) && call_python("raise_queue_failure", (PyObject *)queue)) return NULL;
+    if (command && command->status < 0 && call_python("raise_command_failure", (PyObject *)command)) return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *command_wait(Command *self, PyObject *unused) {
+    return await_command(self) ? NULL : raise_if_failed(self->queue, self);
+}
+
+static PyObject *command_join(Command *self, PyObject *unused) { return await_command(self) ? NULL : Py_NewRef(Py_None); }
+
+static int may_write(Command *command, Handle *host) {
+    for (Py_ssize_t i = 0; i < Py_SIZE((PyObject *)command); i++) {
+        PyObject *owner = command->arguments[i].owner;
+        for (Handle *used = owner && is_handle(owner) ? (Handle *)owner : NULL; used; used = used->parent)
+            if (used->written_start < used->written_end && used->written_start < host->id + host->size && host->id < used->written_end) return 1;
+    }
+    return 0;
+}
+
+/* The last command up to a serial that is not known to be over, and that may write to `host` if there is one. */
+static Command *last_unfinished(Queue *queue, uint64_t serial, Handle *host) {
+    Command *found = NULL;
+    for (int is_held = 0; is_held < 2; is_held++)
+        for (Command *command = (is_held ? queue->held : queue->pending).first; command; command = command->next)
+            if (command->status > COMPLETE && command->serial <= serial && (!host || may_write(command, host))) found = command;
+    return found;
+}
+
+/* queue.drain() waits for the commands enqueued so far. queue.drain(host) waits only for those
+ * that may write to that host memory, and raises only if there are any. */
+static PyObject *queue_drain(Queue *self, PyObject *const *given, Py_ssize_t count) {
+    Handle *host = count ? (Handle *)given[0] : NULL;
+    if (driver_status()) return raise_failure(FORKED, NULL);
+    uint64_t serial = self->serial;
+    int has_waited = 0;
+    for (Command *command; (command = last_unfinished(self, serial, host)); has_waited = 1)
+        if (await_command(command)) return NULL;
+    return raise_if_failed(host && !has_waited ? NULL : self, NULL);
+}
+
+static PyObject *queue_needs_marker(Queue *self, void *unused) {
+    return PyBool_FromLong(self->handle.is_shared || self->awaited_serial != self->serial);
+}
+
+static PyObject *queue_flush(Queue *self, PyObject *unused) {
+    self->needs_flush |= self->handle.is_shared;
+    cl_int status = flush(self);
+    return status ? raise_failure(status, NULL) : Py_NewRef(Py_None);
+}
+
+/* It flushes, or a loop that polls might never end. */
+static PyObject *command_get_status(Command *self, void *unused) {
+    cl_int status = flush(self->queue);
+    if (status) return raise_failure(status, NULL);
+    sweep();
+    if (is_over(self)) drop_arguments(self);
+    return PyLong_FromLong(self->status);
+}
+
+static PyObject *command_get_id(Command *self, void *unused) { return PyLong_FromSize_t(self->event); }
+
+static PyObject *command_has_failed(Command *self, void *unused) { return PyBool_FromLong(is_over(self) && self->status < 0); }
+
+static PyObject *command_add_callback(Command *self, PyObject *callback) {
+    cl_int status = flush(self->queue);
+    if (status) return raise_failure(status, NULL);
+    PyObject *first = PyList_New(0); /* made beforehand, as a collection could let other threads run */
+    if (!first) return NULL;
+    int result = PyList_Append(self->status <= COMPLETE ? tasks : self->callbacks ? self->callbacks : first, callback);
+    if (PyList_Size(first)) {
+        self->callbacks = Py_NewRef(first);
+        if (self->queue) watch(self);
+        else append(&unqueued, (Command *)Py_NewRef((PyObject *)self)); /* another library may set it */
+    }
+    Py_DECREF(first);
+    if (self->queue || self->status <= COMPLETE) ring_alarm();
+    return result ? NULL : Py_NewRef(Py_None);
+}
+
+/* tend() does what a program that never waits leaves undone. Returns whether anything is left. */
+static PyObject *tend(PyObject *unused, PyObject *nothing) {
+    static double last_time;
+    for (Queue *queue = busy_queues; queue; queue = queue->next_busy) flush(queue);
+    if (unqueued.first && seconds_now() > last_time + UNQUEUED_INTERVAL) {
+        struct commands over = {0};
+        last_time = seconds_now();
+        collect(&unqueued, 0, &over);
+        retire(&over);
+    }
+    sweep();
+    return PyBool_FromLong(busy_queues || unqueued.first);
+}
+
+static PyObject *sweep_now(PyObject *unused, PyObject *nothing) {
+    sweep();
+    Py_RETURN_NONE;
+}
+
+static PyObject *pending_commands(PyObject *unused, PyObject *nothing) {
+    PyObject *list = PyList_New(0);
+    for (Queue *queue = busy_queues; list && queue; queue = queue->next_busy)
+        for (Command *command = queue->pending.first; command; command = command->next) PyList_Append(list, (PyObject *)command);
+    return list;
+}

@@ -1,0 +1,160 @@
+"""Checks the ranges and regions of transfers, and gives them as OpenCL's calls take them."""
+
+from collections.abc import Sequence
+from operator import index
+from typing import SupportsIndex
+
+import numpy as np
+
+from .. import constants as cl
+from .._runtime._native import Handle
+from .._runtime.handles import Buffer, Image, Triple
+from .._runtime.host import Array, HostData, as_array, is_raw, lend_contiguous
+from ..errors import WebCLException
+
+Point = Sequence[SupportsIndex] | Array  # an origin or a region
+
+
+def byte_range(buffer: Buffer, offset: SupportsIndex, size: SupportsIndex) -> tuple[int, int]:
+    offset, size = index(offset), index(size)
+    if not (offset >= 0 and 0 < size <= buffer.size - offset):
+        message = f"{size} bytes at offset {offset} are no range of a {buffer.size}-byte buffer"
+        raise WebCLException(cl.INVALID_VALUE, message)
+    return offset, size
+
+
+def host_elements(data: HostData, is_written: bool, *lengths: SupportsIndex) -> Handle:
+    """Lends a host array whose elements must divide these lengths in bytes."""
+    host = lend_contiguous(data, is_written)
+    for length in lengths:
+        if index(length) % (host.host.itemsize or 1):
+            message = f"{length} bytes are not whole {host.host.dtype} elements"
+            raise WebCLException(cl.INVALID_VALUE, message)
+    return host
+
+
+def transfer(
+    buffer: Buffer, offset: SupportsIndex, size: SupportsIndex, data: HostData, reads: bool
+) -> tuple[object, ...]:
+    """The arguments of a read or a write."""
+    offset, size = byte_range(buffer, offset, size)
+    host = host_elements(data, reads, size)
+    if size > host.size:
+        message = f"numBytes is {size}, but hostPtr has only {host.size} bytes"
+        raise WebCLException(cl.INVALID_VALUE, message)
+    return buffer, offset, size, host
+
+
+def whole_target(buffer: Buffer, out: HostData) -> Array:
+    """Checks the `out` of a download."""
+    if isinstance(out, (type, np.dtype)):
+        raise TypeError("`out` is an array, such as numpy.empty(shape, dtype), and not a dtype")
+    target = as_array(out)
+    has_other_type = buffer.dtype is not None and target.dtype != buffer.dtype and not is_raw(out)
+    if target.nbytes != buffer.size or has_other_type or not target.flags.writeable:
+        found = f"{'' if target.flags.writeable else 'read-only '}{target.dtype}{target.shape}"
+        wanted = f"{buffer.size} bytes" if buffer.dtype is None else f"{buffer.dtype}{buffer.shape}"
+        raise WebCLException(cl.INVALID_VALUE, f"`out` is {found}, which cannot take {wanted}")
+    return target
+
+
+def filling(
+    buffer: Buffer, pattern: HostData, offset: SupportsIndex, size: SupportsIndex
+) -> tuple[object, ...]:
+    """The arguments of a fill."""
+    if isinstance(pattern, (int, float)) and not isinstance(pattern, np.generic):
+        raise TypeError(f"the pattern must be a typed value, such as numpy.float32({pattern})")
+    data = as_array(pattern).tobytes()
+    offset, size = byte_range(buffer, offset, size)
+    if len(data) not in (1, 2, 4, 8, 16, 32, 64, 128) or (offset | size) % len(data):
+        raise WebCLException(
+            cl.INVALID_VALUE,
+            f"the pattern has {len(data)} bytes, but must have a power of two up to 128 "
+            "that divides bufferOffset and numBytes",
+        )
+    if buffer.address % len(data):  # CPU drivers would fault
+        message = "the buffer's host array is not aligned for the pattern"
+        raise WebCLException(cl.INVALID_VALUE, message)
+    return buffer, data, len(data), offset, size
+
+
+def triple(values: Point, least: int, fewest: int = 3) -> Triple:
+    """An origin (`least` 0) or a region (`least` 1). A missing third entry is `least`."""
+    try:
+        entries = [*map(index, values)]
+    except TypeError:
+        raise TypeError(f"an origin or a region is a sequence of ints, not {values!r}") from None
+    if fewest <= len(entries) <= 3:
+        x, y, z = entries if len(entries) == 3 else (*entries, least)
+        if x >= least and y >= least and z >= least:
+            return x, y, z
+    name, wanted = "a region" if least else "an origin", "3" if fewest == 3 else "2 or 3"
+    message = f"{name} must be {wanted} integers of at least {least}, not {values}"
+    raise WebCLException(cl.INVALID_VALUE, message)
+
+
+def pitches(
+    region: Triple, row: SupportsIndex, slice_: SupportsIndex, code: int = cl.INVALID_VALUE
+) -> tuple[int, int]:
+    """Checks a row and a slice pitch, where 0 means tightly packed. The width is in bytes."""
+    width, height, _ = region
+    row = index(row) or width
+    slice_ = index(slice_) or row * height
+    if not width <= row < 1 << 48:
+        raise WebCLException(code, f"a row pitch of {row} does not suit rows of {width} bytes")
+    if not row * height <= slice_ < 1 << 63 or slice_ % row:
+        message = f"a slice pitch of {slice_} is not {height} or more rows of {row} bytes"
+        raise WebCLException(code, message)
+    return row, slice_
+
+
+def rectangle(
+    memory: Handle, origin: Point, region: Triple, row: SupportsIndex, slice_: SupportsIndex
+) -> tuple[Triple, tuple[int, int]]:
+    """Checks one end of a rectangular copy, and returns its origin and its two pitches."""
+    x, y, z = start = triple(origin, 0)
+    row, slice_ = pitches(region, row, slice_)
+    width, height, depth = region
+    end = (z + depth - 1) * slice_ + (y + height - 1) * row + x + width
+    if end > memory.size:
+        message = f"the region ends at byte {end} of a buffer or host array that has {memory.size}"
+        raise WebCLException(cl.INVALID_VALUE, message)
+    return start, (row, slice_)
+
+
+def require_inside(image: Image, origin: Triple, region: Triple) -> None:
+    (x, y, z), (width, height, depth), limits = origin, region, image.extent
+    if x + width > limits[0] or y + height > limits[1] or z + depth > limits[2]:
+        message = f"the region {region} at {origin} is not inside an image of {limits}"
+        raise WebCLException(cl.INVALID_VALUE, message)
+
+
+def box(image: Image, origin: Point, region: Point) -> tuple[Triple, Triple, int]:
+    """Checks a region of an image. Returns its origin and extent in pixels, and its bytes."""
+    start, extent = triple(origin, 0, 2), triple(region, 1, 2)
+    require_inside(image, start, extent)
+    return start, extent, extent[0] * extent[1] * extent[2] * image.pixel_bytes
+
+
+def pixels(
+    image: Image, origin: Point, region: Point, row: SupportsIndex, data: HostData, reads: bool
+) -> tuple[object, ...]:
+    """The arguments of an image's read or write."""
+    start, extent, _ = box(image, origin, region)
+    host = host_elements(data, reads, row)
+    in_bytes = extent[0] * image.pixel_bytes, extent[1], extent[2]
+    _, (row, slice_) = rectangle(host, (0, 0, 0), in_bytes, row, 0)
+    return image, start, extent, row, slice_ if image.kind == cl.MEM_OBJECT_IMAGE3D else 0, host
+
+
+def require_apart(first: Sequence[int], second: Sequence[int], region: Sequence[int]) -> None:
+    """Refuses a copy between two origins of one object if the regions overlap."""
+    if all(abs(a - b) < size for a, b, size in zip(first, second, region, strict=True)):
+        raise WebCLException(cl.MEM_COPY_OVERLAP, "the source and the destination overlap")
+
+
+def nameable(buffer: Buffer, offset: int) -> tuple[Buffer, int]:
+    """The buffer to name in a rectangular or image copy, and where `offset` is in that."""
+    if buffer.context.quirks.mistakes_sub_buffers:
+        return buffer.whole, buffer.offset + offset
+    return buffer, offset

@@ -1,0 +1,148 @@
+"""The driver's objects, each with the facts that the rules need. csrc/handles.c releases them."""
+
+import operator
+import weakref
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from .. import constants as cl
+from ..errors import WebCLException
+from . import loader
+from ._native import Handle, Queue, ffi, lend, lib
+from .calls import device_number
+from .host import SMALL, allocate
+from .quirks import Quirks, quirks_of
+from .waiting import interruptibly
+
+Triple = tuple[int, int, int]
+
+# A thread that blocks is slow to wake, so a wait polls first: for a tiny command, or for longer.
+_BRIEF_POLL_SECONDS = 40e-6
+_LONG_POLL_SECONDS = 2e-3
+
+_ZEROS = lend(np.zeros(SMALL, np.uint8), False)
+
+
+class Context(Handle):
+    devices: list[int]
+    quirks: Quirks
+    max_allocation: int
+    sub_buffer_alignment: int
+    members: set[weakref.ref[Any]]  # the WebCL objects that were made from it
+    service_queue: Queue | None = None
+
+
+class DeviceQueue(Queue):
+    device: int
+
+
+class Memory(Handle):
+    """A buffer or an image. `size` is in bytes."""
+
+    kind: int = cl.MEM_OBJECT_BUFFER
+    flags: int
+    offset = 0  # of a sub-buffer, in its parent
+
+
+class Buffer(Memory):
+    dtype: np.dtype[Any] | None = None
+    shape: tuple[int, ...] | None = None
+    address = 0  # of the host memory that it lives in, if it does
+    is_frozen = False  # whether that memory is read-only
+    mappings: list[Any]  # those that are open, on it and on its sub-buffers
+
+    @property
+    def whole(self) -> "Buffer":
+        """A sub-buffer's parent, or else the buffer itself."""
+        return self.parent if isinstance(self.parent, Buffer) else self
+
+
+class Image(Memory):
+    descriptor: dict[str, int]
+    format: tuple[int, int]
+    extent: Triple
+    pixel_bytes: int
+
+
+class Sampler(Handle):
+    pass
+
+
+def create_context(devices: list[int]) -> Context:
+    # The devices imply the platform. Naming it would make Debian's loader refuse one that it does
+    # not list, such as the `cpu` extra's.
+    arguments = ffi.NULL, len(devices), devices, ffi.NULL, ffi.NULL
+    creation = Context, lib.clCreateContext, lib.clReleaseContext, None, *arguments
+    context: Context = interruptibly(loader.shielded, *creation)
+    context.devices, context.members = devices, set()
+    context.max_allocation = min(device_number(d, cl.DEVICE_MAX_MEM_ALLOC_SIZE) for d in devices)
+    bits = max(device_number(device, cl.DEVICE_MEM_BASE_ADDR_ALIGN) for device in devices)
+    context.sub_buffer_alignment = bits // 8
+    context.quirks, *others = (quirks_of(device, loader.pins_pocl()) for device in devices)
+    if any(other != context.quirks for other in others):  # the driver moves buffers between them
+        context.quirks = context.quirks._replace(shares_host_memory=False, direct_alignment=0)
+    return context
+
+
+def create_queue(
+    context: Context, device: int, properties: int, parent: Context | None
+) -> DeviceQueue:
+    arguments = context, device, properties
+    queue = DeviceQueue(lib.clCreateCommandQueue, lib.clReleaseCommandQueue, parent, *arguments)
+    quirks = quirks_of(device, loader.pins_pocl())
+    queue.device, queue.runs_in_flush = device, quirks.runs_in_flush
+    queue.is_in_order = not properties & cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+    queue.poll_seconds = _LONG_POLL_SECONDS if quirks.suits_polling else _BRIEF_POLL_SECONDS
+    return queue
+
+
+def create_buffer(context: Context, flags: int, size: int, source: Handle | None) -> Buffer:
+    """A buffer with a copy of `source`, or of zeros."""
+    if size <= SMALL:
+        return new_buffer(context, flags | cl.MEM_COPY_HOST_PTR, size, source or _ZEROS)
+    if context.quirks.direct_alignment:
+        # Our memory has huge pages or is warm, and the system hands out zeroed pages for free.
+        memory = allocate(size, source is None)
+        if source is not None:
+            lib.copy_memory(memory, source, size)
+        return create_buffer_in(context, flags & ~cl.MEM_ALLOC_HOST_PTR, size, memory)
+
+    buffer = new_buffer(context, flags, size, 0)
+    # A queue of our own, so as not to wait behind the user's commands. It has no parent, as it and
+    # the context would keep each other alive.
+    queue = context.service_queue or create_queue(context, context.devices[0], 0, None)
+    context.service_queue = queue
+    if source is None:
+        pattern = bytes(min(size & -size, 16))
+        queue.enqueue(lib.clEnqueueFillBuffer, (buffer, pattern, len(pattern), 0, size)).wait()
+    else:  # on NVIDIA's driver, five times as fast as MEM_COPY_HOST_PTR
+        queue.enqueue(lib.clEnqueueWriteBuffer, (buffer, 0, size, source)).wait()
+    return buffer
+
+
+def create_buffer_in(context: Context, access: int, size: int, host: Handle) -> Buffer:
+    """A buffer that lives in host memory, and keeps that until the driver is done with it."""
+    buffer = new_buffer(context, access | cl.MEM_USE_HOST_PTR, size, host)
+    buffer.live_in(host, access != cl.MEM_READ_ONLY)
+    buffer.address = host.id
+    buffer.is_shared = not context.quirks.direct_alignment  # such a driver may have a cached copy
+    return buffer
+
+
+def buffer_size(context: Context, size: SupportsIndex) -> int:
+    try:
+        size = operator.index(size)
+    except TypeError:
+        message = f"sizeInBytes must be an int, not {type(size).__name__}; `upload` takes an array"
+        raise TypeError(message) from None
+    if not 0 < size <= context.max_allocation:
+        message = f"a buffer here takes 1 to {context.max_allocation} bytes, not {size}"
+        raise WebCLException(cl.INVALID_BUFFER_SIZE, message)
+    return size
+
+
+def new_buffer(context: Context, flags: int, size: int, host: Handle | int) -> Buffer:
+    buffer = Buffer(lib.clCreateBuffer, lib.clReleaseMemObject, context, context, flags, size, host)
+    buffer.size, buffer.mappings = size, []
+    return buffer

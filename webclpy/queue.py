@@ -1,0 +1,625 @@
+"""WebCLCommandQueue."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeVar, overload
+
+import numpy as np
+
+from . import constants as cl
+from ._arguments import regions
+from ._arguments.mapping import Transfer, plan_map, plan_unmap
+from ._arguments.parameters import Argument
+from ._arguments.regions import Point, box, byte_range, host_elements, nameable, rectangle, triple
+from ._arguments.signature import Sizes, as_axes
+from ._arguments.staging import collect_results, stage_arguments
+from ._runtime._native import Command, lend, lib
+from ._runtime.callbacks import Callback, bind
+from ._runtime.handles import Buffer, DeviceQueue, Image, buffer_size, create_buffer
+from ._runtime.host import ALIGNMENT, Array, HostData, as_array, is_raw, scratch_array
+from ._runtime.resource import InfoTable, Resource, unwrap
+from .buffer import WebCLBuffer
+from .device import WebCLDevice
+from .errors import WebCLException
+from .event import WaitList, WebCLEvent, commands_of, fill, require_empty
+from .image import WebCLImage
+from .kernel import WebCLKernel
+
+if TYPE_CHECKING:
+    from .context import WebCLContext
+
+Out = TypeVar("Out", bound=HostData)
+
+_BYTE = np.dtype(np.uint8)
+_COMMAND_TYPES = {
+    lib.clEnqueueReadBuffer: cl.COMMAND_READ_BUFFER,
+    lib.clEnqueueWriteBuffer: cl.COMMAND_WRITE_BUFFER,
+    lib.clEnqueueCopyBuffer: cl.COMMAND_COPY_BUFFER,
+    lib.clEnqueueFillBuffer: cl.COMMAND_FILL_BUFFER,
+    lib.clEnqueueReadBufferRect: cl.COMMAND_READ_BUFFER_RECT,
+    lib.clEnqueueWriteBufferRect: cl.COMMAND_WRITE_BUFFER_RECT,
+    lib.clEnqueueCopyBufferRect: cl.COMMAND_COPY_BUFFER_RECT,
+    lib.clEnqueueReadImage: cl.COMMAND_READ_IMAGE,
+    lib.clEnqueueWriteImage: cl.COMMAND_WRITE_IMAGE,
+    lib.clEnqueueCopyImage: cl.COMMAND_COPY_IMAGE,
+    lib.clEnqueueCopyImageToBuffer: cl.COMMAND_COPY_IMAGE_TO_BUFFER,
+    lib.clEnqueueCopyBufferToImage: cl.COMMAND_COPY_BUFFER_TO_IMAGE,
+    lib.clEnqueueMarkerWithWaitList: cl.COMMAND_MARKER,
+    lib.clEnqueueBarrierWithWaitList: cl.COMMAND_BARRIER,
+}
+
+
+class WebCLCommandQueue(Resource[DeviceQueue]):
+    """Runs commands on one device, in order unless it was created otherwise.
+
+    Get one from `webcl.defaultQueue()` or `context.createCommandQueue()`. Scripts need only `run`,
+    `launch`, `upload` and `download`; the `enqueue` methods are WebCL's.
+
+    Each of those takes `eventWaitList`, the events that must end first, and `event`, a WebCLEvent
+    to follow the command with. Its offsets, sizes and pitches are in bytes, and one that is out of
+    bounds raises INVALID_VALUE. A `hostPtr` is a C-contiguous array or other bytes-like object.
+    Unless the call is blocking, leave that alone until the command is over.
+
+    An enqueue waits only when the queue is far ahead of its device. If a command fails later, the
+    next wait on its queue raises EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST.
+    """
+
+    _INVALID = cl.INVALID_COMMAND_QUEUE
+    _INFO: ClassVar[InfoTable] = {
+        cl.QUEUE_CONTEXT: attrgetter("_context"),
+        cl.QUEUE_DEVICE: attrgetter("_device"),
+        cl.QUEUE_PROPERTIES: attrgetter("_properties"),
+    }
+
+    _context: "WebCLContext"
+
+    def __init__(
+        self, context: "WebCLContext", handle: DeviceQueue, device: WebCLDevice, properties: int
+    ) -> None:
+        self._device, self._properties, self._parent = device, properties, handle.context
+        super().__init__(context, handle)
+
+    @property
+    def context(self) -> "WebCLContext":
+        """The context that made this queue, which also builds programs and creates buffers."""
+        return self._context
+
+    @property
+    def device(self) -> WebCLDevice:
+        """The device that runs its commands."""
+        return self._device
+
+    # Kernels
+
+    def launch(
+        self,
+        kernel: WebCLKernel,
+        globalSize: Sizes,
+        *args: Argument,
+        localSize: Sizes | None = None,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Enqueues a kernel with these arguments, and does not wait. `setArg` plays no part.
+
+        `globalSize` is the count of work-items: an int, or up to three. `localSize` must divide it.
+        Numbers are converted to their parameters' types, pointers take buffers of the right dtype,
+        and `local` pointers take `webcl.local(nbytes)`. A misfit raises INVALID_ARG_VALUE or
+        INVALID_ARG_SIZE, and names the parameter.
+        """
+        queue = self._handle or self._live()
+        waits = None if eventWaitList is None is event else self._waits(eventWaitList, event)
+        command = queue.launch(kernel, globalSize, localSize, None, args, waits)
+        if event is not None:
+            fill(event, command, cl.COMMAND_NDRANGE_KERNEL, self, self._context)
+
+    def run(
+        self,
+        kernel: WebCLKernel,
+        globalSize: Sizes,
+        *args: Argument,
+        localSize: Sizes | None = None,
+    ) -> None:
+        """Like `launch`, but waits, and a pointer may be given a host array to update in place.
+
+        Any view will do. A read-only one needs a `const` parameter, and an input that overlaps an
+        output is read from a copy.
+        """
+        queue = self._handle or self._live()
+        values, stages = stage_arguments(queue, unwrap(kernel, WebCLKernel, self._parent), args)
+        if not queue.is_in_order:
+            self.enqueueBarrier()
+        command = queue.launch(kernel, globalSize, localSize, None, values, None)
+        collect_results(queue, command, stages)
+
+    @overload
+    def enqueueNDRangeKernel(
+        self,
+        kernel: WebCLKernel,
+        workDim: SupportsIndex,
+        globalWorkOffset: Point | None,
+        globalWorkSize: Point,
+        localWorkSize: Point | None = None,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None: ...
+
+    @overload
+    def enqueueNDRangeKernel(
+        self,
+        kernel: WebCLKernel,
+        globalWorkOffset: Point | None,
+        globalWorkSize: Point,
+        localWorkSize: Point | None = None,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+        /,
+    ) -> None: ...
+
+    def enqueueNDRangeKernel(self, kernel: WebCLKernel, *args: Any, **keywords: Any) -> None:
+        """Enqueues a kernel with the arguments that `setArg` gave it.
+
+        It takes (kernel, workDim, globalWorkOffset, globalWorkSize, localWorkSize=None,
+        eventWaitList=None, event=None), and `workDim` may be left out. The sizes are lists of
+        `workDim` positive ints, and the offset may be None. An argument that is not set raises
+        INVALID_KERNEL_ARGS.
+        """
+        if isinstance(args[0], (int, np.integer)) if args else "workDim" in keywords:
+            self._enqueue_range(cl.COMMAND_NDRANGE_KERNEL, kernel, *args, **keywords)
+        else:
+            self._enqueue_range(cl.COMMAND_NDRANGE_KERNEL, kernel, None, *args, **keywords)
+
+    def enqueueTask(
+        self, kernel: WebCLKernel, eventWaitList: WaitList = None, event: WebCLEvent | None = None
+    ) -> None:
+        """Enqueues a kernel as one work-item, with the arguments that `setArg` gave it."""
+        self._enqueue_range(cl.COMMAND_TASK, kernel, 1, None, [1], [1], eventWaitList, event)
+
+    # Buffers
+
+    def upload(self, array: HostData) -> WebCLBuffer:
+        """A new buffer with a copy of `array`, whose dtype and shape it remembers.
+
+        Any view will do. It waits only for earlier commands that write to `array`.
+        """
+        queue, source = self._handle or self._live(), as_array(array)
+        host, size = lend(source, False), source.nbytes
+        queue.drain(host)
+        if size:
+            buffer_size(self._parent, size)
+            host = host if source.flags.c_contiguous else lend(np.ascontiguousarray(source), False)
+            buffer = create_buffer(self._parent, cl.MEM_READ_WRITE, size, host)
+        else:  # OpenCL has no empty buffers
+            buffer = create_buffer(self._parent, cl.MEM_READ_WRITE, ALIGNMENT, None)
+        buffer.flags, buffer.size = cl.MEM_READ_WRITE, size
+        if source is array or not is_raw(array):
+            buffer.dtype, buffer.shape = source.dtype, source.shape
+        return WebCLBuffer(self._context, buffer)
+
+    @overload
+    def download(self, buffer: WebCLBuffer, out: None = None) -> Array: ...
+
+    @overload
+    def download(self, buffer: WebCLBuffer, out: Out) -> Out: ...
+
+    def download(self, buffer: WebCLBuffer, out: HostData | None = None) -> HostData:
+        """Waits for earlier commands, and returns the buffer's contents in `out` or a new array.
+
+        The new array has the dtype and shape that were uploaded, or else is of bytes. `out` may be
+        any writable view with the buffer's size and, if that has one, its dtype.
+        """
+        queue, source = self._handle or self._live(), unwrap(buffer, WebCLBuffer, self._parent)
+        if out is None:
+            shape = (source.size,) if source.shape is None else source.shape
+            out = target = landing = scratch_array(
+                shape, _BYTE if source.dtype is None else source.dtype
+            )
+        else:
+            target = regions.whole_target(source, out)
+            landing = (
+                target if target.flags.c_contiguous else scratch_array(target.shape, target.dtype)
+            )
+        if source.size:
+            if not queue.is_in_order:
+                self.enqueueBarrier()
+            read = source, 0, source.size, lend(landing, True)
+            queue.enqueue(lib.clEnqueueReadBuffer, read).wait()
+            if landing is not target:
+                target[...] = landing
+        return out
+
+    def enqueueReadBuffer(
+        self,
+        buffer: WebCLBuffer,
+        blockingRead: bool,
+        bufferOffset: SupportsIndex,
+        numBytes: SupportsIndex,
+        hostPtr: HostData,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies bytes to the start of `hostPtr`. `numBytes` must be whole elements of that."""
+        source = unwrap(buffer, WebCLBuffer, self._parent)
+        read = regions.transfer(source, bufferOffset, numBytes, hostPtr, True)
+        self._submit(lib.clEnqueueReadBuffer, read, eventWaitList, event, blockingRead)
+
+    def enqueueWriteBuffer(
+        self,
+        buffer: WebCLBuffer,
+        blockingWrite: bool,
+        bufferOffset: SupportsIndex,
+        numBytes: SupportsIndex,
+        hostPtr: HostData,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies bytes from the start of `hostPtr`. `numBytes` must be whole elements of that."""
+        write = regions.transfer(self._target(buffer), bufferOffset, numBytes, hostPtr, False)
+        self._submit(lib.clEnqueueWriteBuffer, write, eventWaitList, event, blockingWrite)
+
+    def enqueueCopyBuffer(
+        self,
+        srcBuffer: WebCLBuffer,
+        dstBuffer: WebCLBuffer,
+        srcOffset: SupportsIndex,
+        dstOffset: SupportsIndex,
+        numBytes: SupportsIndex,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies bytes on the device. Ranges that overlap raise MEM_COPY_OVERLAP."""
+        source, target = unwrap(srcBuffer, WebCLBuffer, self._parent), self._target(dstBuffer)
+        start, size = byte_range(source, srcOffset, numBytes)
+        destination, _ = byte_range(target, dstOffset, numBytes)
+        if source.whole is target.whole:
+            regions.require_apart([source.offset + start], [target.offset + destination], [size])
+        copy = source, target, start, destination, size
+        self._submit(lib.clEnqueueCopyBuffer, copy, eventWaitList, event)
+
+    def enqueueFillBuffer(
+        self,
+        buffer: WebCLBuffer,
+        pattern: HostData,
+        bufferOffset: SupportsIndex,
+        numBytes: SupportsIndex,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Repeats `pattern`, a typed value of 1, 2, 4 ... or 128 bytes, over a range."""
+        filling = regions.filling(self._target(buffer), pattern, bufferOffset, numBytes)
+        self._submit(lib.clEnqueueFillBuffer, filling, eventWaitList, event)
+
+    def enqueueReadBufferRect(
+        self,
+        buffer: WebCLBuffer,
+        blockingRead: bool,
+        bufferOrigin: Point,
+        hostOrigin: Point,
+        region: Point,
+        bufferRowPitch: SupportsIndex,
+        bufferSlicePitch: SupportsIndex,
+        hostRowPitch: SupportsIndex,
+        hostSlicePitch: SupportsIndex,
+        hostPtr: HostData,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies a box of bytes to `hostPtr`.
+
+        Origins and the region are (bytes, rows, slices). A pitch of 0 means tightly packed.
+        """
+        source, extent = unwrap(buffer, WebCLBuffer, self._parent), triple(region, 1)
+        host = host_elements(hostPtr, True, hostRowPitch, hostSlicePitch)
+        near, near_pitches = rectangle(
+            source, bufferOrigin, extent, bufferRowPitch, bufferSlicePitch
+        )
+        far, far_pitches = rectangle(host, hostOrigin, extent, hostRowPitch, hostSlicePitch)
+        read = source, near, far, extent, *near_pitches, *far_pitches, host
+        self._submit(lib.clEnqueueReadBufferRect, read, eventWaitList, event, blockingRead)
+
+    def enqueueWriteBufferRect(
+        self,
+        buffer: WebCLBuffer,
+        blockingWrite: bool,
+        bufferOrigin: Point,
+        hostOrigin: Point,
+        region: Point,
+        bufferRowPitch: SupportsIndex,
+        bufferSlicePitch: SupportsIndex,
+        hostRowPitch: SupportsIndex,
+        hostSlicePitch: SupportsIndex,
+        hostPtr: HostData,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies a box of bytes from `hostPtr`. The arguments are `enqueueReadBufferRect`'s."""
+        target, extent = self._target(buffer), triple(region, 1)
+        host = host_elements(hostPtr, False, hostRowPitch, hostSlicePitch)
+        near, near_pitches = rectangle(
+            target, bufferOrigin, extent, bufferRowPitch, bufferSlicePitch
+        )
+        far, far_pitches = rectangle(host, hostOrigin, extent, hostRowPitch, hostSlicePitch)
+        write = target, near, far, extent, *near_pitches, *far_pitches, host
+        self._submit(lib.clEnqueueWriteBufferRect, write, eventWaitList, event, blockingWrite)
+
+    def enqueueCopyBufferRect(
+        self,
+        srcBuffer: WebCLBuffer,
+        dstBuffer: WebCLBuffer,
+        srcOrigin: Point,
+        dstOrigin: Point,
+        region: Point,
+        srcRowPitch: SupportsIndex,
+        srcSlicePitch: SupportsIndex,
+        dstRowPitch: SupportsIndex,
+        dstSlicePitch: SupportsIndex,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Like `enqueueReadBufferRect`, from one buffer to another."""
+        source, target = unwrap(srcBuffer, WebCLBuffer, self._parent), self._target(dstBuffer)
+        extent = triple(region, 1)
+        near, near_pitches = rectangle(source, srcOrigin, extent, srcRowPitch, srcSlicePitch)
+        far, far_pitches = rectangle(target, dstOrigin, extent, dstRowPitch, dstSlicePitch)
+        (source, start), (target, end) = nameable(source, near[0]), nameable(target, far[0])
+        origins = (start, near[1], near[2]), (end, far[1], far[2])
+        copy = source, target, *origins, extent, *near_pitches, *far_pitches
+        self._submit(lib.clEnqueueCopyBufferRect, copy, eventWaitList, event)
+
+    def enqueueMapBuffer(
+        self,
+        buffer: WebCLBuffer,
+        blocking: bool,
+        mapFlags: int,
+        offset: SupportsIndex,
+        size: SupportsIndex,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> Array:
+        """A range of the buffer as a uint8 array, valid until `enqueueUnmapMemObject`.
+
+        `mapFlags` are MAP_READ, MAP_WRITE or both. Open mappings may overlap only if neither is
+        for writing; otherwise it raises INVALID_OPERATION.
+        """
+        source = unwrap(buffer, WebCLBuffer, self._parent)
+        mapping, transfer = plan_map(source, mapFlags, *byte_range(source, offset, size))
+        if mapping.writes:
+            self._target(buffer)
+        self._synchronize(transfer, cl.COMMAND_MAP_BUFFER, eventWaitList, event, blocking)
+        source.whole.mappings.append(mapping)
+        return mapping.array
+
+    def enqueueUnmapMemObject(
+        self,
+        memObject: WebCLBuffer,
+        mapped: HostData,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Ends a mapping, given its array or a view of that with the same start."""
+        buffer = unwrap(memObject, WebCLBuffer, self._parent)
+        mapping, transfer = plan_unmap(buffer, mapped)
+        self._synchronize(transfer, cl.COMMAND_UNMAP_MEM_OBJECT, eventWaitList, event, False)
+        buffer.whole.mappings.remove(mapping)
+
+    # Images
+
+    def enqueueReadImage(
+        self,
+        image: WebCLImage,
+        blockingRead: bool,
+        origin: Point,
+        region: Point,
+        hostRowPitch: SupportsIndex,
+        hostPtr: HostData,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies pixels to `hostPtr`.
+
+        The origin and region have 2 or 3 entries, in pixels. A pitch of 0 means tightly packed.
+        """
+        read = regions.pixels(self._image(image), origin, region, hostRowPitch, hostPtr, True)
+        self._submit(lib.clEnqueueReadImage, read, eventWaitList, event, blockingRead)
+
+    def enqueueWriteImage(
+        self,
+        image: WebCLImage,
+        blockingWrite: bool,
+        origin: Point,
+        region: Point,
+        hostRowPitch: SupportsIndex,
+        hostPtr: HostData,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies pixels from `hostPtr`. The arguments are `enqueueReadImage`'s."""
+        write = regions.pixels(self._image(image), origin, region, hostRowPitch, hostPtr, False)
+        self._submit(lib.clEnqueueWriteImage, write, eventWaitList, event, blockingWrite)
+
+    def enqueueCopyImage(
+        self,
+        srcImage: WebCLImage,
+        dstImage: WebCLImage,
+        srcOrigin: Point,
+        dstOrigin: Point,
+        region: Point,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies pixels between images of one format. Origins and the region are in pixels."""
+        source, target = self._image(srcImage), self._image(dstImage)
+        if source.format != target.format:
+            raise WebCLException(cl.IMAGE_FORMAT_MISMATCH, "the two images differ in format")
+        near, far, extent = triple(srcOrigin, 0, 2), triple(dstOrigin, 0, 2), triple(region, 1, 2)
+        if source is target:
+            regions.require_apart(near, far, extent)
+        regions.require_inside(source, near, extent)
+        regions.require_inside(target, far, extent)
+        self._submit(
+            lib.clEnqueueCopyImage, (source, target, near, far, extent), eventWaitList, event
+        )
+
+    def enqueueCopyImageToBuffer(
+        self,
+        srcImage: WebCLImage,
+        dstBuffer: WebCLBuffer,
+        srcOrigin: Point,
+        srcRegion: Point,
+        dstOffset: SupportsIndex,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies pixels to a buffer, where they lie tightly packed from `dstOffset` on."""
+        image, buffer = self._image(srcImage), self._target(dstBuffer)
+        origin, extent, size = box(image, srcOrigin, srcRegion)
+        buffer, offset = nameable(buffer, byte_range(buffer, dstOffset, size)[0])
+        copy = image, buffer, origin, extent, offset
+        self._submit(lib.clEnqueueCopyImageToBuffer, copy, eventWaitList, event)
+
+    def enqueueCopyBufferToImage(
+        self,
+        srcBuffer: WebCLBuffer,
+        dstImage: WebCLImage,
+        srcOffset: SupportsIndex,
+        dstOrigin: Point,
+        dstRegion: Point,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Copies pixels that lie tightly packed in a buffer, from `srcOffset` on, to an image."""
+        buffer, image = unwrap(srcBuffer, WebCLBuffer, self._parent), self._image(dstImage)
+        origin, extent, size = box(image, dstOrigin, dstRegion)
+        buffer, offset = nameable(buffer, byte_range(buffer, srcOffset, size)[0])
+        copy = buffer, image, offset, origin, extent
+        self._submit(lib.clEnqueueCopyBufferToImage, copy, eventWaitList, event)
+
+    # Order
+
+    def enqueueMarker(self, event: WebCLEvent) -> None:
+        """Fills `event`, which completes when all earlier commands have."""
+        self._live()
+        require_empty(event)
+        self._submit(lib.clEnqueueMarkerWithWaitList, (), None, event, order=lib.AFTER_EARLIER)
+
+    def enqueueBarrier(
+        self, eventWaitList: WaitList = None, event: WebCLEvent | None = None
+    ) -> None:
+        """Holds later commands back until the listed events, or else all earlier commands, end."""
+        events = None if eventWaitList is None else list(eventWaitList)
+        order = lib.BEFORE_LATER | (0 if events else lib.AFTER_EARLIER)
+        self._submit(lib.clEnqueueBarrierWithWaitList, (), events, event, order=order)
+
+    def enqueueWaitForEvents(self, eventWaitList: Sequence[WebCLEvent]) -> None:
+        """Holds later commands back until these events end."""
+        if not (events := list(eventWaitList)):
+            raise WebCLException(cl.INVALID_VALUE, "the list of events is empty")
+        self.enqueueBarrier(events)
+
+    def flush(self) -> None:
+        """Makes sure that the device starts on what is enqueued."""
+        self._live().flush()
+
+    def finish(self, whenFinished: Callback | None = None) -> None:
+        """Waits for all commands or, given `whenFinished`, calls that when they are over."""
+        queue = self._handle or self._live()
+        if whenFinished is None:
+            queue.drain()
+            if queue.needs_marker:
+                _mark(queue).wait()
+        else:
+            task = bind(whenFinished)
+            _mark(queue).add_callback(lambda: self._handle and task())
+
+    def _describe(self, handle: DeviceQueue) -> str:
+        return f"on {self._device.getInfo(cl.DEVICE_NAME)!r}"
+
+    def _image(self, image: WebCLImage) -> Image:
+        return unwrap(image, WebCLImage, self._parent)
+
+    def _target(self, buffer: WebCLBuffer) -> Buffer:
+        """The handle of a buffer that a command is to write to."""
+        target = unwrap(buffer, WebCLBuffer, self._parent)
+        if target.is_frozen:
+            raise WebCLException(cl.INVALID_OPERATION, f"{buffer} uses a read-only host array")
+        return target
+
+    def _waits(
+        self, events: WaitList, event: WebCLEvent | None, is_blocking: bool = False
+    ) -> tuple[Command, ...] | None:
+        """Checks a call's `eventWaitList` and `event`, and returns the commands to wait for."""
+        waits = None if events is None else commands_of(events, self._parent, is_blocking)
+        if event is not None:
+            require_empty(event)
+        return waits
+
+    def _submit(
+        self,
+        enqueue: object,
+        arguments: tuple[object, ...],
+        events: WaitList,
+        event: WebCLEvent | None,
+        is_blocking: bool = False,
+        order: int = 0,
+        kind: int = 0,
+    ) -> None:
+        """Enqueues a command that is not a launch. The queue holds `arguments` until it is over."""
+        queue, is_blocking = self._handle or self._live(), bool(is_blocking)
+        waits = None if events is None is event else self._waits(events, event, is_blocking)
+        command = queue.enqueue(enqueue, arguments, waits, order)
+        if event is not None:
+            fill(event, command, kind or _COMMAND_TYPES[enqueue], self, self._context)
+        if is_blocking:
+            command.wait()
+
+    def _synchronize(
+        self,
+        transfer: Transfer,
+        kind: int,
+        events: WaitList,
+        event: WebCLEvent | None,
+        is_blocking: bool,
+    ) -> None:
+        """Begins or ends a mapping. Where no bytes have to move, only the order is kept."""
+        queue = self._live()
+        if transfer or events is not None or event is not None or not queue.is_in_order:
+            enqueue, arguments = transfer or (lib.clEnqueueMarkerWithWaitList, ())
+            self._submit(enqueue, arguments, events, event, is_blocking, kind=kind)
+        elif is_blocking:
+            self.finish()
+
+    def _enqueue_range(
+        self,
+        kind: int,
+        kernel: WebCLKernel,
+        workDim: int | None,
+        globalWorkOffset: Point | None,
+        globalWorkSize: Point,
+        localWorkSize: Point | None = None,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """WebCL's own call allows less than `launch` does."""
+        queue = self._handle or self._live()
+        required_size = unwrap(kernel, WebCLKernel, self._parent).required_size
+        waits = None if eventWaitList is None is event else self._waits(eventWaitList, event)
+        size = as_axes(globalWorkSize)
+        # node-webcl's programs pass [] as well as null for "none".
+        local = None if localWorkSize is None else as_axes(localWorkSize) or None
+        offset = None if globalWorkOffset is None else as_axes(globalWorkOffset) or None
+        if workDim not in (None, 1, 2, 3):
+            message = f"workDim must be 1, 2 or 3, not {workDim}"
+            raise WebCLException(cl.INVALID_WORK_DIMENSION, message)
+        if workDim not in (None, len(size)) or 0 in size:
+            message = f"globalWorkSize must be workDim positive numbers, not {size}"
+            raise WebCLException(cl.INVALID_GLOBAL_WORK_SIZE, message)
+        if local is None and required_size[0]:
+            message = f"localWorkSize must be {required_size}, the kernel's reqd_work_group_size"
+            raise WebCLException(cl.INVALID_WORK_GROUP_SIZE, message)
+        command = queue.launch(kernel, size, local, offset, None, waits)
+        if event is not None:
+            fill(event, command, kind, self, self._context)
+
+
+def _mark(queue: DeviceQueue) -> Command:
+    return queue.enqueue(lib.clEnqueueMarkerWithWaitList, (), None, lib.AFTER_EARLIER)
