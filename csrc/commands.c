@@ -26,9 +26,9 @@ struct ndrange {
 };
 
 struct argument {
-    PyObject *owner; /* a Handle, or a value's bytes; any object, if it goes to a wrapper */
+    PyObject *owner; /* any object, if it goes to a wrapper */
     size_t size;
-    int is_local;
+    enum { IS_VALUE, IS_HANDLE, IS_BYTES, IS_LOCAL } kind;
     union { int8_t i8; int16_t i16; int32_t i32; int64_t i64; float f32; double f64; uintptr_t id; } value;
 };
 
@@ -48,7 +48,7 @@ typedef struct Command {
     unsigned long thread;
     uint64_t serial;
     Py_ssize_t bytes;
-    struct ndrange ndrange;
+    struct ndrange ndrange; /* of a launch */
     struct argument arguments[1];
 } Command;
 
@@ -221,9 +221,9 @@ static cl_int submit(Command *command) {
     cl_event event = 0;
     if (status) {}
     else if (command->cancellation) status = CALL(clEnqueueMarkerWithWaitList, queue->handle.id, 0, NULL, &event);
-    else if (PyCFunction_Check(command->action)) status = call_enqueue_wrapper(command, waits, &event);
-    else status = enqueue_kernel(command, waits, &event);
-    free(waits);
+    else if (command->ndrange.dimensions) status = enqueue_kernel(command, waits, &event);
+    else status = call_enqueue_wrapper(command, waits, &event);
+    if (waits) free(waits);
     if (status) return status;
     if (queue->runs_in_flush) { /* such a driver is not thread-safe, so nothing is left to the dispatcher */
         Py_BEGIN_ALLOW_THREADS
@@ -330,8 +330,8 @@ static PyObject *enqueue(Queue *queue, Command *command, PyObject *waits, int or
     }
 
     for (Py_ssize_t i = 0; i < Py_SIZE((PyObject *)command); i++) {
-        PyObject *owner = command->arguments[i].owner;
-        if (owner && is_handle(owner)) command->bytes += charge(queue, (Handle *)owner);
+        struct argument *argument = &command->arguments[i];
+        if (argument->kind == IS_HANDLE) command->bytes += charge(queue, (Handle *)argument->owner);
     }
     command->serial = ++queue->serial;
     queue->bytes += command->bytes;
@@ -354,7 +354,10 @@ static PyObject *queue_enqueue(Queue *self, PyObject *const *given, Py_ssize_t g
     Command *command = count < 0 ? NULL : new_command(self->handle.context, count);
     if (!command) return NULL;
     command->action = Py_NewRef(given[0]);
-    for (Py_ssize_t i = 0; i < count; i++) command->arguments[i].owner = Py_NewRef(PyTuple_GetItem(given[1], i));
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *owner = Py_NewRef(PyTuple_GetItem(given[1], i));
+        command->arguments[i] = (struct argument){.owner = owner, .kind = is_handle(owner) ? IS_HANDLE : IS_VALUE};
+    }
     return enqueue(self, command, given_count > 2 ? given[2] : Py_None, given_count > 3 ? (int)PyLong_AsLong(given[3]) : 0);
 }
 

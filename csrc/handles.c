@@ -98,15 +98,15 @@ static void handle_dealloc(Handle *self) {
 /* cffi passes any object that has __int__ as an integer. */
 static PyObject *handle_int(Handle *self) { return PyLong_FromSize_t(self->id); }
 
-static void set_host(Handle *self, PyObject *host, uintptr_t start, PyObject *is_written) {
+static void set_host(Handle *self, PyObject *host, uintptr_t start, int is_written) {
     self->host = Py_NewRef(host);
     self->written_start = start;
-    self->written_end = start + (is_written == Py_True ? self->size : 0);
+    self->written_end = start + (is_written ? self->size : 0);
 }
 
 /* buffer.live_in(host, is_written) makes a new buffer keep the host memory that it was created on. */
 static PyObject *handle_live_in(Handle *self, PyObject *const *given, Py_ssize_t count) {
-    set_host(self, given[0], ((Handle *)given[0])->id, given[1]);
+    set_host(self, given[0], ((Handle *)given[0])->id, given[1] == Py_True);
     Py_RETURN_NONE;
 }
 
@@ -119,9 +119,9 @@ struct array_interface {
     char *data;
 };
 
-/* lend(array, is_written) gives a Handle of the bytes from the array's lowest to its highest. */
-static PyObject *lend(PyObject *unused, PyObject *const *given, Py_ssize_t count) {
-    PyObject *capsule = PyObject_GetAttr(given[0], array_struct_name);
+/* A Handle of the bytes from an array's lowest to its highest. `facts` gets the array's kind and flags. */
+static Handle *lend_array(PyObject *given, int is_written, struct array_interface *facts) {
+    PyObject *capsule = PyObject_GetAttr(given, array_struct_name);
     const struct array_interface *array = capsule ? PyCapsule_GetPointer(capsule, NULL) : NULL;
     Handle *self = array ? (Handle *)PyType_GenericAlloc(handle_type, 0) : NULL;
     if (self) {
@@ -133,8 +133,20 @@ static PyObject *lend(PyObject *unused, PyObject *const *given, Py_ssize_t count
         }
         self->id = (uintptr_t)array->data + below;
         self->size = is_empty ? 0 : above - below;
-        set_host(self, given[0], self->id, given[1]);
+        set_host(self, given, self->id, is_written);
+        *facts = *array;
     }
     Py_XDECREF(capsule);
-    return (PyObject *)self;
+    return self;
 }
+
+/* lend(array, is_written) */
+static PyObject *lend(PyObject *unused, PyObject *const *given, Py_ssize_t count) {
+    struct array_interface facts;
+    return (PyObject *)lend_array(given[0], given[1] == Py_True, &facts);
+}
+
+/* Whether two spans of host memory have a byte in common. */
+static int overlap(const Handle *a, const Handle *b) { return a->id < b->id + b->size && b->id < a->id + a->size; }
+
+static PyObject *handle_overlaps(Handle *self, Handle *other) { return PyBool_FromLong(overlap(self, other)); }

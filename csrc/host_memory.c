@@ -67,4 +67,37 @@ void free_spare_memory(double idle_seconds) {
     mutex_unlock(&spares_lock);
 }
 
-void copy_memory(uintptr_t target, uintptr_t source, size_t size) { memcpy((void *)target, (void *)source, size); }
+/* Copying */
+
+enum { LEAST_PIECE = 4 << 20, MOST_PIECES = 4 };
+
+struct piece {
+    uintptr_t target, source;
+    size_t size;
+    PyThread_type_lock is_copying;
+};
+
+static void copy_piece(void *pointer) {
+    struct piece *piece = pointer;
+    memcpy((void *)piece->target, (void *)piece->source, piece->size);
+    if (piece->is_copying) PyThread_release_lock(piece->is_copying);
+}
+
+/* Like memmove. One core cannot fill the memory bus, so a few threads share a large copy. */
+void copy_memory(uintptr_t target, uintptr_t source, size_t size) {
+    int is_apart = target + size <= source || source + size <= target;
+    size_t count = is_apart && size >= 2 * LEAST_PIECE ? Py_MIN(Py_MIN(size / LEAST_PIECE, MOST_PIECES), core_count()) : 1;
+    size_t share = size / count / ALIGNMENT * ALIGNMENT;
+    struct piece pieces[MOST_PIECES];
+    for (size_t i = 0; i + 1 < count; i++, target += share, source += share, size -= share) {
+        pieces[i] = (struct piece){target, source, share, PyThread_allocate_lock()};
+        int is_locked = pieces[i].is_copying && PyThread_acquire_lock(pieces[i].is_copying, NOWAIT_LOCK);
+        if (!is_locked || PyThread_start_new_thread(copy_piece, &pieces[i]) == (unsigned long)-1) copy_piece(&pieces[i]);
+    }
+    memmove((void *)target, (void *)source, size);
+    for (size_t i = 0; i + 1 < count; i++) {
+        if (!pieces[i].is_copying) continue;
+        PyThread_acquire_lock(pieces[i].is_copying, WAIT_LOCK);
+        PyThread_free_lock(pieces[i].is_copying);
+    }
+}

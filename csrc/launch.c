@@ -31,16 +31,18 @@ static size_t read_sizes(PyObject *value, size_t *sizes) {
     return count;
 }
 
-/* `given` holds the global size, the local size and the offset. */
-static int take_ndrange(const struct signature *limits, PyObject *const *given, struct ndrange *range) {
-    size_t count = range->dimensions = read_sizes(given[0], range->global), group_size = 1;
+/* `given` holds the global size, the local size and the offset. `work_dim` is null unless the
+ * call is WebCL's own. */
+static int take_ndrange(const struct signature *limits, PyObject *const *given, PyObject *work_dim, struct ndrange *range) {
+    size_t count = range->dimensions = read_sizes(given[0], range->global), group_size = 1, stated;
     if (!count || !limits->group_size || (given[2] != Py_None && read_sizes(given[2], range->offset) != count)) return 0;
-    if (given[1] == Py_None) memcpy(range->local, limits->required_size, count * sizeof(size_t));
-    else if (read_sizes(given[1], range->local) != count) return 0;
+    if (work_dim && work_dim != Py_None && !(read_size(work_dim, &stated) && stated == count)) return 0;
+    if (given[1] == Py_None && !work_dim) memcpy(range->local, limits->required_size, sizeof range->local);
+    else if (given[1] != Py_None && read_sizes(given[1], range->local) != count) return 0;
     int has_groups = given[1] != Py_None || limits->required_size[0];
     for (size_t axis = 0; axis < 3; axis++) {
-        size_t global = range->global[axis], local = axis < count ? range->local[axis] : 1;
-        if (range->offset[axis] > UINT32_MAX - global) return 0;
+        size_t global = axis < count ? range->global[axis] : 1, local = axis < count ? range->local[axis] : 1;
+        if (!global || range->offset[axis] > UINT32_MAX - global) return 0;
         if (has_groups && (!local || local > limits->item_sizes[axis] || global % local)) return 0;
         if (limits->required_size[0] && local != limits->required_size[axis]) return 0;
         group_size *= local;
@@ -48,9 +50,10 @@ static int take_ndrange(const struct signature *limits, PyObject *const *given, 
     return group_size <= limits->group_size;
 }
 
-static int convert_ndrange(Kernel *kernel, Queue *queue, PyObject *const *given, struct ndrange *range) {
-    if (take_ndrange(kernel->signature, given, range)) return 0;
-    PyObject *checked = PyObject_CallMethod((PyObject *)kernel, "check_ndrange", "OOOO", queue, given[0], given[1], given[2]);
+static int convert_ndrange(Kernel *kernel, Queue *queue, PyObject *const *given, PyObject *work_dim, struct ndrange *range) {
+    if (take_ndrange(kernel->signature, given, work_dim, range)) return 0;
+    PyObject *checked = work_dim ? PyObject_CallMethod((PyObject *)kernel, "check_webcl_ndrange", "OOOOO", queue, given[0], given[1], given[2], work_dim)
+                                 : PyObject_CallMethod((PyObject *)kernel, "check_ndrange", "OOOO", queue, given[0], given[1], given[2]);
     if (!checked) return -1;
     *range = (struct ndrange){0};
     range->dimensions = read_sizes(PyTuple_GetItem(checked, 0), range->global);
@@ -103,9 +106,9 @@ static int was_accepted(const Handle *handle, uint32_t key) {
 /* Takes what a rule has returned: a Handle, a value's bytes, or a size of local memory. Steals the reference. */
 static void take_converted(PyObject *converted, struct argument *out) {
     out->owner = converted;
-    out->is_local = PyLong_CheckExact(converted);
-    if (out->is_local) out->size = PyLong_AsSize_t(converted);
-    else if (PyBytes_CheckExact(converted)) out->size = Py_SIZE(converted);
+    out->kind = PyLong_CheckExact(converted) ? IS_LOCAL : PyBytes_CheckExact(converted) ? IS_BYTES : IS_HANDLE;
+    if (out->kind == IS_LOCAL) out->size = PyLong_AsSize_t(converted);
+    else if (out->kind == IS_BYTES) out->size = Py_SIZE(converted);
     else {
         out->size = sizeof out->value.id;
         out->value.id = ((Handle *)converted)->id;
@@ -137,6 +140,74 @@ static int convert_argument(Kernel *kernel, Py_ssize_t index, PyObject *value, i
     return take_converted(converted, out), 0;
 }
 
+/* Host arrays */
+
+enum { MEM_USE_HOST_PTR = 8, IS_C_CONTIGUOUS = 0x1, IS_NOT_SWAPPED = 0x200, IS_WRITABLE = 0x400 };
+
+static PyObject *release_buffer; /* the wrapper of clReleaseMemObject */
+
+/* The bytes of an array that the kernel can work in as it is, or null. */
+static Handle *take_array(const struct signature *signature, const struct parameter *parameter, PyObject *value) {
+    struct array_interface array;
+    int flags = IS_C_CONTIGUOUS | IS_NOT_SWAPPED | (parameter->is_const ? 0 : IS_WRITABLE);
+    Handle *host = parameter->alignment && signature->direct_alignment ? lend_array(value, !parameter->is_const, &array) : NULL;
+    if (host && array.kind == parameter->kind && (size_t)array.item_size == parameter->size && (array.flags & flags) == flags &&
+        host->size && (size_t)host->size <= signature->max_allocation && host->id % Py_MAX(parameter->alignment, signature->direct_alignment) == 0)
+        return host;
+    Py_XDECREF((PyObject *)host);
+    return NULL;
+}
+
+/* The host memory that a WebCL object lives in, None if it has none, or null if it is no such object. */
+static PyObject *host_of(PyObject *value) {
+    Handle *handle = handle_of(value), *whole = handle && !handle->host && handle->parent ? handle->parent : handle;
+    PyObject *host = handle ? Py_NewRef(whole->host ? whole->host : Py_None) : NULL;
+    Py_XDECREF((PyObject *)handle);
+    return host;
+}
+
+static PyObject *buffer_in(Handle *context, Handle *host, int is_written) {
+    Handle *self = (Handle *)PyType_GenericAlloc(handle_type, 0);
+    cl_int status = missing_call;
+    if (self && driver.clCreateBuffer) self->id = driver.clCreateBuffer(context->id, MEM_USE_HOST_PTR, host->size, (void *)host->id, &status);
+    if (status) {
+        Py_XDECREF((PyObject *)self);
+        return self ? raise_failure(status, NULL) : NULL;
+    }
+    self->release = Py_NewRef(release_buffer);
+    self->context = self->parent = (Handle *)Py_NewRef((PyObject *)context);
+    self->size = host->size;
+    set_host(self, (PyObject *)host, host->id, is_written);
+    return (PyObject *)self;
+}
+
+/* kernel.in_place(arguments) gives them with a buffer in each host array, if every array plainly
+ * fits and no two arguments share memory. Otherwise it gives None, and staging.py has work to do. */
+static PyObject *kernel_in_place(Kernel *self, PyObject *given) {
+    const struct parameter *parameters = self->signature->parameters;
+    Py_ssize_t count = Py_SIZE(given);
+    PyObject *values = PyTuple_New(count); /* it holds each argument's host memory at first */
+    int is_plain = values && count == Py_SIZE(self->parameters);
+    for (Py_ssize_t i = 0; is_plain && i < count; i++) {
+        PyObject *value = PyTuple_GetItem(given, i), *host;
+        if (parameters[i].takes != TAKES_OBJECT) host = Py_NewRef(Py_None);
+        else if ((uintptr_t)Py_TYPE(value) != parameters[i].numpy_type) host = host_of(value);
+        else host = (PyObject *)take_array(self->signature, &parameters[i], value);
+        is_plain = host && !PyTuple_SetItem(values, i, host);
+        for (Py_ssize_t j = 0; is_plain && host != Py_None && j < i; j++)
+            is_plain = PyTuple_GetItem(values, j) == Py_None || !overlap((Handle *)PyTuple_GetItem(values, j), (Handle *)host);
+    }
+    for (Py_ssize_t i = 0; is_plain && i < count; i++) {
+        PyObject *value = PyTuple_GetItem(given, i);
+        int is_array = parameters[i].alignment && (uintptr_t)Py_TYPE(value) == parameters[i].numpy_type;
+        value = is_array ? buffer_in(self->handle.context, (Handle *)PyTuple_GetItem(values, i), !parameters[i].is_const) : Py_NewRef(value);
+        is_plain = value && !PyTuple_SetItem(values, i, value);
+    }
+    if (is_plain) return values;
+    Py_XDECREF(values);
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
 /* Launching */
 
 /* It keeps the GIL, so that no other thread's arguments come between these and the enqueue. */
@@ -155,8 +226,8 @@ static cl_int enqueue_kernel(Command *command, struct wait_list *waits, cl_event
     }
     for (Py_ssize_t index = 0; index < Py_SIZE((PyObject *)command); index++) {
         struct argument *argument = &command->arguments[index];
-        int is_bytes = argument->owner && PyBytes_CheckExact(argument->owner);
-        const void *value = is_bytes ? (void *)PyBytes_AsString(argument->owner) : argument->is_local ? NULL : &argument->value;
+        const void *value = argument->kind == IS_LOCAL ? NULL : &argument->value;
+        if (argument->kind == IS_BYTES) value = PyBytes_AsString(argument->owner);
         cl_int status = CALL(clSetKernelArg, kernel->handle.id, (cl_uint)index, argument->size, value);
         if (status) return status;
     }
@@ -164,24 +235,24 @@ static cl_int enqueue_kernel(Command *command, struct wait_list *waits, cl_event
                 range->local[0] ? range->local : NULL, WAITS(waits), event);
 }
 
-static int convert_launch(Queue *queue, Command *command, PyObject *const *sizes, PyObject *values) {
+static int convert_launch(Queue *queue, Command *command, PyObject *const *sizes, PyObject *values, PyObject *work_dim) {
     Kernel *kernel = (Kernel *)command->action;
     Py_ssize_t count = Py_SIZE((PyObject *)command);
-    int were_set = values == Py_None;
-    if (convert_ndrange(kernel, queue, sizes, &command->ndrange)) return -1;
+    int were_set = work_dim != NULL;
+    if (convert_ndrange(kernel, queue, sizes, work_dim, &command->ndrange)) return -1;
     if (!were_set && Py_SIZE(values) != count) return PyObject_CallMethod((PyObject *)kernel, "refuse_count", "(O)", values), -1;
     int64_t local_memory = kernel->signature->local_memory;
     for (Py_ssize_t index = 0; index < count; index++) {
         struct argument *argument = &command->arguments[index];
         PyObject *value = were_set ? PyList_GetItem(kernel->settings, index) : PyTuple_GetItem(values, index);
         if (convert_argument(kernel, index, value, were_set, argument)) return -1;
-        if (argument->is_local) local_memory -= argument->size;
+        if (argument->kind == IS_LOCAL) local_memory -= argument->size;
     }
     return local_memory < 0 ? raise_failure(LOCAL_MEMORY_EXCEEDED, command->action), -1 : 0;
 }
 
-/* queue.launch(kernel, global_size, local_size, offset, arguments, waits). The arguments are a
- * tuple, or None for those that setArg was given. */
+/* queue.launch(kernel, global_size, local_size, offset, arguments, waits), with a tuple of arguments.
+ * WebCL's own call adds its workDim, and has the arguments that setArg was given. */
 static PyObject *queue_launch(Queue *self, PyObject *const *given, Py_ssize_t given_count) {
     Handle *handle = handle_of(given[0]);
     int is_kernel = handle && PyObject_TypeCheck((PyObject *)handle, kernel_type);
@@ -194,7 +265,7 @@ static PyObject *queue_launch(Queue *self, PyObject *const *given, Py_ssize_t gi
         return NULL;
     }
     command->action = (PyObject *)handle;
-    if (!convert_launch(self, command, given + 1, given[4])) return enqueue(self, command, given[5], 0);
+    if (!convert_launch(self, command, given + 1, given[4], given_count > 6 ? given[6] : NULL)) return enqueue(self, command, given[5], 0);
     Py_DECREF(command);
     return NULL;
 }

@@ -4,7 +4,7 @@
 #define NAMED(name) "webclpy._runtime._native." name
 #define SUBCLASSABLE (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE)
 
-static PyMethodDef handle_methods[] = {METHOD("live_in", handle_live_in, METH_FASTCALL), {NULL}};
+static PyMethodDef handle_methods[] = {METHOD("live_in", handle_live_in, METH_FASTCALL), METHOD("overlaps", handle_overlaps, METH_O), {NULL}};
 static PyGetSetDef handle_getters[] = {{"id", (getter)handle_int}, {NULL}};
 static PyMemberDef handle_members[] = {
     {"parent", T_OBJECT, offsetof(Handle, parent), READONLY},
@@ -35,7 +35,8 @@ static void queue_dealloc(Queue *self) {
 
 static PyMethodDef queue_methods[] = {
     METHOD("enqueue", queue_enqueue, METH_FASTCALL), METHOD("launch", queue_launch, METH_FASTCALL),
-    METHOD("drain", queue_drain, METH_FASTCALL), METHOD("flush", queue_flush, METH_NOARGS), {NULL},
+    METHOD("drain", queue_drain, METH_FASTCALL), METHOD("flush", queue_flush, METH_NOARGS),
+    METHOD("copy_in_turn", queue_copy_in_turn, METH_FASTCALL), {NULL},
 };
 static PyGetSetDef queue_getters[] = {{"needs_marker", (getter)queue_needs_marker}, {NULL}};
 static PyMemberDef queue_members[] = {
@@ -63,7 +64,8 @@ static PyMemberDef kernel_members[] = {
     {"settings", T_OBJECT, offsetof(Kernel, settings)},
     {NULL},
 };
-static PyType_Slot kernel_slots[] = {{Py_tp_dealloc, kernel_dealloc}, {Py_tp_members, kernel_members}, {0}};
+static PyMethodDef kernel_methods[] = {METHOD("in_place", kernel_in_place, METH_O), {NULL}};
+static PyType_Slot kernel_slots[] = {{Py_tp_dealloc, kernel_dealloc}, {Py_tp_methods, kernel_methods}, {Py_tp_members, kernel_members}, {0}};
 static PyType_Spec kernel_spec = {NAMED("Kernel"), sizeof(Kernel), 0, SUBCLASSABLE, kernel_slots};
 
 static PyMethodDef command_methods[] = {
@@ -104,6 +106,9 @@ void add_types(uintptr_t module_id) {
     handle_name = PyUnicode_InternFromString("_handle");
     convert_name = PyUnicode_InternFromString("convert");
     array_struct_name = PyUnicode_InternFromString("__array_struct__");
+    PyObject *lib = PyObject_GetAttrString(module, "lib");
+    release_buffer = lib ? PyObject_GetAttrString(lib, "clReleaseMemObject") : NULL;
+    Py_XDECREF(lib);
     handle_type = add_type(&handle_spec, NULL);
     kernel_type = add_type(&kernel_spec, handle_type);
     command_type = add_type(&command_spec, NULL);

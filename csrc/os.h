@@ -24,6 +24,7 @@ typedef CONDITION_VARIABLE condition;
 #define library_open LoadLibraryA
 #define library_symbol(library, name) (void *)GetProcAddress(library, name)
 #define library_error() "the library could not be loaded"
+#define core_count() (size_t)GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)
 
 static double seconds_now(void) {
     LARGE_INTEGER ticks, rate;
@@ -59,6 +60,15 @@ static double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+static size_t core_count(void) {
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (!sched_getaffinity(0, sizeof allowed, &allowed)) return CPU_COUNT(&allowed);
+#endif
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 0 ? count : 1;
 }
 
 static void condition_wait(condition *ready, mutex *lock, double seconds) {

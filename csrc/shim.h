@@ -15,16 +15,20 @@ enum { TAKES_NOTHING, TAKES_INTEGER, TAKES_REAL, TAKES_OBJECT };
 
 struct parameter {
     int takes;
-    size_t size;          /* of a number */
+    size_t size;          /* of a number, or of an array's element */
     int64_t least, most;  /* of an integer */
-    uintptr_t numpy_type; /* the id of the NumPy scalar type that is the parameter's own */
+    uintptr_t numpy_type; /* the id of the parameter's own NumPy scalar type, or for a pointer of ndarray */
     uint32_t key;         /* the same for all parameters that accept the same objects */
+    size_t alignment;     /* of an array that a pointer can work in; 0 if none plainly fits */
+    char kind;            /* NumPy's letter for that array's elements */
+    int is_const;
 };
 
 /* What a kernel allows on every device of its context. */
 struct signature {
     size_t group_size, item_sizes[3], required_size[3];
     int64_t local_memory; /* the bytes that are left for `local` arguments */
+    size_t direct_alignment, max_allocation;
     int links_at_launch, aborts_without_linker;
     struct parameter parameters[];
 };

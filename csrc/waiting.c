@@ -3,6 +3,7 @@
  * Ctrl-C can end. */
 
 enum { MOST_PENDING = 1024, MOST_PENDING_BYTES = 128 << 20, SWEEP_EVERY = 32, SWEEP_FROM_BYTES = 1 << 20 };
+enum { MOST_COPIED_BYTES = 256 << 20 };
 
 /* A query takes a lock that the driver's own thread needs, so queries are spaced out. */
 static const double POLL_INTERVAL = 2e-6;
@@ -82,8 +83,8 @@ static PyObject *command_join(Command *self, PyObject *unused) { return await_co
 
 static int may_write(Command *command, Handle *host) {
     for (Py_ssize_t i = 0; i < Py_SIZE((PyObject *)command); i++) {
-        PyObject *owner = command->arguments[i].owner;
-        for (Handle *used = owner && is_handle(owner) ? (Handle *)owner : NULL; used; used = used->parent)
+        struct argument *argument = &command->arguments[i];
+        for (Handle *used = argument->kind == IS_HANDLE ? (Handle *)argument->owner : NULL; used; used = used->parent)
             if (used->written_start < used->written_end && used->written_start < host->id + host->size && host->id < used->written_end) return 1;
     }
     return 0;
@@ -108,6 +109,21 @@ static PyObject *queue_drain(Queue *self, PyObject *const *given, Py_ssize_t cou
     for (Command *command; (command = last_unfinished(self, serial, host)); has_waited = 1)
         if (await_command(command)) return NULL;
     return raise_if_failed(host && !has_waited ? NULL : self, NULL);
+}
+
+/* queue.copy_in_turn(target, source, size) stands in for a blocking transfer between two host
+ * addresses, and so saves waking the driver's threads. It keeps the GIL while it copies, so no
+ * other command can begin. It returns False, with nothing copied, where only the driver can keep
+ * the order. */
+static PyObject *queue_copy_in_turn(Queue *self, PyObject *const *given, Py_ssize_t count) {
+    size_t size = PyLong_AsSize_t(given[2]);
+    if (!self->is_in_order || self->handle.is_shared || size > MOST_COPIED_BYTES) Py_RETURN_FALSE;
+    PyObject *drained = queue_drain(self, NULL, 0);
+    if (!drained) return NULL;
+    Py_DECREF(drained);
+    if (self->pending.first || self->held.first) Py_RETURN_FALSE; /* another thread has enqueued meanwhile */
+    copy_memory(PyLong_AsSize_t(given[0]), PyLong_AsSize_t(given[1]), size);
+    Py_RETURN_TRUE;
 }
 
 static PyObject *queue_needs_marker(Queue *self, void *unused) {

@@ -22,6 +22,30 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+PRELUDE = '''
+    import gc, os, signal, sys, threading, time, timeit
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    queue = webcl.defaultQueue()
+    context = queue.context
+    program = context.buildProgram("""
+        kernel void add(global int *p, uint index, int amount) { p[index] += amount; }
+        kernel void spin(global uint *p, ulong turns) {
+            uint value = *p;
+            while (turns--) value = value * value + 1;
+            *p = value;
+        }""")
+    add, spin = program.createKernel("add"), program.createKernel("spin")
+    cell = queue.upload(bytes(4))
+
+    def play_discrete(wanted):
+        if wanted:
+            context._handle.quirks = context._handle.quirks._replace(shares_host_memory=False, direct_alignment=0)
+
+    def turns_for(seconds):
+        quickest = min(timeit.repeat(lambda: queue.run(spin, 1, cell, 1_000_000), number=1, repeat=9))
+        return int(1_000_000 * seconds / quickest)
+'''
+
 
 @pytest.fixture(scope="session")
 def context():
@@ -103,3 +127,19 @@ def python():
         return done
 
     return run
+
+
+@pytest.fixture
+def survives(python):
+    """Like `python`, after a prelude that has a queue, a quick kernel and a slow one."""
+    return lambda *parts, **options: python(PRELUDE, *parts, **options)
+
+
+@pytest.fixture
+def asynchronous():
+    skip_on("oclgrind", "it runs commands only inside a flush, on the calling thread")
+
+
+@pytest.fixture
+def slow_kernels(asynchronous):
+    skip_on("rusticl", "it ends a long loop early")

@@ -6,7 +6,9 @@ Each call starts out right, and most then have an argument or two replaced.
 """
 
 import random
+import re
 import sys
+import traceback
 
 import numpy as np
 
@@ -127,6 +129,18 @@ def world():
     return calls, values, objects
 
 
+def is_deliberate(error, right, given):
+    """Whether we raised it, or else Python did for what is plainly no integer, list or flag."""
+    if "truth value" in str(error):
+        return any(type(a) is bool and a is not b for a, b in zip(right, given, strict=True))
+    if re.search(
+        "interpreted as an integer|integer scalar arrays|not iterable|over a 0-d", str(error)
+    ):
+        return True
+    line = traceback.extract_tb(error.__traceback__)[-1].line
+    return type(error) is TypeError and line.startswith("raise ")
+
+
 def main(count, seed):
     rng, succeeded = random.Random(seed), 0
     for turn in range(count):
@@ -135,14 +149,18 @@ def main(count, seed):
             calls, values, objects = world()
         if turn % 500 > 400 and turn % 20 == 0:
             rng.choice(objects).release()
-        function, *arguments = rng.choice(calls)
+        function, *right = rng.choice(calls)
+        arguments = right[:]
         for _ in range(rng.choice([0, 1, 1, 1, 2])):
             arguments[rng.randrange(len(arguments))] = rng.choice(values)
         try:
             function(*arguments)
             succeeded += 1
-        except (webcl.WebCLException, TypeError, ValueError):
+        except webcl.WebCLException:
             pass
+        except (TypeError, ValueError) as error:
+            if not is_deliberate(error, right, arguments):
+                raise
     print(succeeded, count - succeeded)
 
 

@@ -33,3 +33,13 @@ def skip_on(name, reason):
 def scaled(large, small):
     """An input size, which must be small on the simulator."""
     return small if "oclgrind" in driver() else large
+
+
+class Index:
+    """An integer that only the rules in Python can read, and the quick path in C cannot."""
+
+    def __init__(self, value):
+        self.value = value
+
+    def __index__(self):
+        return self.value

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import raises
+from support import Index, raises
 
 import webclpy as webcl
 
@@ -42,11 +42,12 @@ def test_integers_arrive_or_are_refused(echo, name, data):
     limits = np.iinfo(INTEGERS[name])
     edges = st.sampled_from([limits.min, limits.max, 0, 2**63, 2**64])
     value = data.draw(edges) + data.draw(st.integers(-2, 2))
+    given = data.draw(st.sampled_from([value, Index(value)]))
     if limits.min <= value <= limits.max:
-        assert echo(name, value).view(limits.dtype)[0] == value
+        assert echo(name, given).view(limits.dtype)[0] == value
     else:
         with raises("INVALID_ARG_VALUE", rf"'echo', parameter 1 \({name} v\) cannot hold {value}"):
-            echo(name, value)
+            echo(name, given)
 
 
 @given(st.floats(width=32))
@@ -59,6 +60,7 @@ def test_floats_arrive_as_bits(echo, value):
     ("name", "value", "expected"),
     [
         ("float", 2, np.float32(2)),
+        ("float", Index(2), np.float32(2)),
         ("float", -1, np.float32(-1)),
         ("float", np.float64(0.1), np.float32(0.1)),
         ("float", np.int8(3), np.float32(3)),
@@ -91,7 +93,7 @@ def test_conversions(echo, name, value, expected):
         ("int", None, "VALUE"),
         ("int", np.float32([1]), "VALUE"),
         ("int", np.uint32([2**31]), "VALUE"),
-        ("int", np.int32([1, 2]), "SIZE"),
+        ("int", np.int16([1, 2]), "SIZE"),
         ("int", np.array([1], ">i4"), "VALUE"),
         ("int", webcl.local(4), "VALUE"),
         ("float", 1e300, "VALUE"),
@@ -106,6 +108,17 @@ def test_conversions(echo, name, value, expected):
 def test_refusals_name_the_parameter(echo, name, value, error):
     with raises(f"INVALID_ARG_{error}", rf"kernel 'echo', parameter 1 \({name} v\)"):
         echo(name, value)
+
+
+def test_only_set_arg_takes_the_first_of_a_longer_array(queue, kernel_of):
+    kernel = kernel_of("kernel void k(global uint *out, uint n) { *out = n; }")
+    kernel.setArg(0, out := queue.upload(np.zeros(1, "u4")))
+    kernel.setArg(1, sizes := np.int32([640, 480, -10]))
+    queue.enqueueTask(kernel)
+    assert queue.download(out)[0] == 640
+    for call in queue.launch, queue.run:
+        with raises("INVALID_ARG_SIZE"):
+            call(kernel, 1, out, sizes)
 
 
 def test_structs_are_measured_on_the_device(echo):

@@ -181,6 +181,43 @@ def test_mapping(queue, context, size, flags):
         queue.enqueueUnmapMemObject(buffer, view)
 
 
+@pytest.mark.parametrize("size", [1 << 10, 1 << 20])
+def test_mappings_overlap_only_for_reading(queue, context, size):
+    buffer = context.createBuffer(RW, size)
+    part = buffer.createSubBuffer(RW, 0, 64)
+    first = queue.enqueueMapBuffer(buffer, True, webcl.MAP_WRITE, 0, 16)
+    for same_bytes in buffer, part:
+        for flags in webcl.MAP_READ, webcl.MAP_WRITE:
+            with raises("INVALID_OPERATION", "overlaps"):
+                queue.enqueueMapBuffer(same_bytes, True, flags, 8, 16)
+    second = queue.enqueueMapBuffer(buffer, True, webcl.MAP_WRITE, 16, 16)
+    first[:], second[:] = 1, 2
+    for view in first, second:
+        queue.enqueueUnmapMemObject(buffer, view)
+    views = [queue.enqueueMapBuffer(b, True, webcl.MAP_READ, 0, 32) for b in (buffer, part)]
+    assert [view.tolist() for view in views] == [[1] * 16 + [2] * 16] * 2
+
+
+def test_mapping_a_buffer_in_a_read_only_file(queue, context, tmp_path):
+    (tmp_path / "data").write_bytes(bytes(range(256)) * 64)
+    data = np.memmap(tmp_path / "data", "u1", "r")[1:]
+    buffer = context.createBuffer(webcl.MEM_READ_ONLY | webcl.MEM_USE_HOST_PTR, len(data), data)
+    view = queue.enqueueMapBuffer(buffer, True, webcl.MAP_READ, 0, len(data))
+    assert np.array_equal(view, data)
+    queue.enqueueUnmapMemObject(buffer, view)
+    assert np.array_equal(queue.download(buffer), data)
+
+
+@pytest.mark.parametrize("size", [(8 << 20) - 1, (8 << 20) + 1, (21 << 20) + 77])
+def test_large_copies_that_threads_share(queue, size):
+    data = np.random.default_rng(size).integers(0, 256, size, "u1")
+    buffer = queue.upload(data)
+    assert np.array_equal(queue.download(buffer), data)
+    queue.enqueueWriteBuffer(buffer, True, 3, size - 3, data)
+    queue.enqueueReadBuffer(buffer, True, 1, size - 1, result := np.zeros(size, "u1"))
+    assert np.array_equal(result, np.concatenate([data[1:3], data[:-3], [0]]))
+
+
 def test_host_memory_cannot_fault_a_kernel(queue, context, kernel_of):
     kernel = kernel_of("kernel void k(global float4 *p) { p[get_global_id(0)] += 1; }")
     memory = webcl.alignedArray(scaled(4100, 68), "f4", zeroed=True)

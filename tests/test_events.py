@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import raises, skip_on
+from support import raises
 
 import webclpy as webcl
 
@@ -18,13 +18,12 @@ def queue(context):
 @pytest.fixture
 def gated(queue, context):
     """A user event, and the event of a read that waits for it, and that read's array."""
-    skip_on("oclgrind", "it spins in any flush of a queue that waits for a user event")
     gate, event, host = context.createUserEvent(), webcl.WebCLEvent(), bytearray(4)
     queue.enqueueReadBuffer(queue.upload(b"data"), False, 0, 4, host, [gate], event)
     return gate, event, host
 
 
-def test_an_event_is_filled_once(queue):
+def test_an_event_stands_for_its_latest_command(queue):
     event = webcl.WebCLEvent()
     with raises("INVALID_EVENT", "empty"):
         event.getInfo(webcl.EVENT_CONTEXT)
@@ -36,8 +35,13 @@ def test_an_event_is_filled_once(queue):
     assert event.getInfo(webcl.EVENT_COMMAND_TYPE) == webcl.COMMAND_WRITE_BUFFER
     keys = webcl.PROFILING_COMMAND_START, webcl.PROFILING_COMMAND_END
     assert event.getProfilingInfo(keys[0]) <= event.getProfilingInfo(keys[1])
-    with raises("INVALID_EVENT"):
-        queue.enqueueMarker(event)
+    queue.enqueueBarrier([event, gate := queue.context.createUserEvent()], event)
+    assert event.getInfo(webcl.EVENT_COMMAND_TYPE) == webcl.COMMAND_BARRIER
+    assert event.status > webcl.COMPLETE
+    event.release()
+    for unfit in event, gate, "event":
+        with raises("INVALID_EVENT"):
+            queue.enqueueMarker(unfit)
 
 
 def test_a_user_event_holds_a_command_and_its_array(gated):
@@ -56,7 +60,6 @@ def test_a_user_event_holds_a_command_and_its_array(gated):
 
 
 def test_a_failed_user_event_fails_what_waits(queue, gated):
-    skip_on("intel(r) opencl", "it skips the command but reports it complete")
     gate, event, _ = gated
     statuses = queues.SimpleQueue()
     event.setCallback(webcl.COMPLETE, lambda event: statuses.put(event.status))
@@ -65,6 +68,37 @@ def test_a_failed_user_event_fails_what_waits(queue, gated):
     with raises("EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"):
         webcl.waitForEvents([event])
     queue.finish()
+
+
+@pytest.mark.parametrize("fate", ["fails", "is released", "is dropped", "is dropped in a cycle"])
+def test_the_next_wait_raises_if_a_user_event(queue, kernel_of, fate):
+    increment, cell = kernel_of("kernel void k(global int *p) { ++*p; }"), queue.upload(bytes(4))
+    holder = [queue.context.createUserEvent()]
+    queue.launch(increment, 1, cell, eventWaitList=holder)
+    queue.launch(increment, 1, cell)
+    if fate == "fails":
+        holder[0].setStatus(-1)
+    elif fate == "is released":
+        holder[0].release()
+    else:
+        holder += [holder] * ("cycle" in fate)
+        del holder
+    with raises("EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"):
+        queue.download(cell)
+    assert queue.download(cell)[0] == 0
+    queue.run(increment, 1, cell)
+    assert queue.download(cell)[0] == 1
+
+
+def test_a_failure_reaches_other_queues(queue, context, gated):
+    gate, event, _ = gated
+    other, host = context.createCommandQueue(), bytearray(4)
+    other.enqueueReadBuffer(other.upload(b"data"), False, 0, 4, host, [event])
+    gate.setStatus(-1)
+    for failed in other, queue:
+        with raises("EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"):
+            failed.finish()
+    assert host == bytes(4)
 
 
 def test_callbacks_take_what_they_have_room_for(queue, gated):

@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 
 import evt_oracle as oracle
 import numpy as np
@@ -99,6 +100,14 @@ def test_bad_arguments_are_named():
         evt.decode(np.array([None]))
     with pytest.raises(TypeError, match="queue"):
         evt.decode(b"", queue="gpu")
+
+
+def test_a_pickle_of_format_1_opens():
+    events = pickle.loads((Path(__file__).parent / "events_format_1.pickle").read_bytes())
+    columns = {name: column.tolist() for name, column in events.columns().items()}
+    assert columns == {"x": [7, 2], "y": [3, 3], "p": [1, 0], "camera": [0, 0], "t": [5, 9]}
+    assert (events.width, events.height, events.header["evt"]) == (640, 480, "3.0")
+    assert [column.tolist() for column in events.triggers.columns().values()] == [[1], [1], [5]]
 
 
 def test_results_pickle_and_convert():

@@ -15,9 +15,11 @@ ROOT = Path(__file__).parents[1]
 EXAMPLES = sorted(
     path.name for path in (ROOT / "examples").glob("*.py") if "cluster" not in path.name
 )
-PAGES = sorted(
-    path.relative_to(ROOT).as_posix() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-)
+PAGES = {
+    path.relative_to(ROOT).as_posix(): blocks
+    for path in sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    if (blocks := re.findall(r"^```python\n(.*?)^```", path.read_text("utf-8"), re.S | re.M))
+}
 
 
 def write_recording(path, start=0):
@@ -39,12 +41,18 @@ def test_example(name, tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_the_docs_code_runs(page, python, tmp_path):
-    blocks = re.findall(
-        r"^```python\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.S | re.M
-    )
+def test_the_docs_code_runs(page, tmp_path):
+    """A page that defines tests has them run by pytest, which fails if it finds none."""
     write_recording(tmp_path / "recording.raw")
-    assert python(f"import os; os.chdir({str(tmp_path)!r})", *blocks).returncode == 0
+    (tmp_path / "page.py").write_text(code := "\n".join(PAGES[page]), "utf-8")
+    runner = ["-m", "pytest"] * ("\ndef test_" in code)
+    command = [sys.executable, "-Werror", *runner, "page.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+
+
+def test_the_docs_have_code():
+    assert {"README.md", "docs/guide.md", "docs/testing.md"} <= PAGES.keys()
 
 
 def test_a_cluster_that_loses_a_worker(python, tmp_path):

@@ -112,18 +112,15 @@ def test_nothing_is_kept_for_finished_commands(python, meddling):
     python(PRELUDE, SOURCE, script, **meddling)
 
 
-def test_a_driver_that_waits_in_the_release_of_a_buffer(python, meddling):
-    skip_on("oclgrind", "it runs commands only inside a flush, on the calling thread")
+def test_a_driver_that_waits_in_the_release_of_a_buffer(survives, meddling, slow_kernels):
     script = """
-        queue = webcl.defaultQueue()
-        kernel = queue.context.buildProgram(SOURCE).createKernel("add")
-        gate = queue.context.createUserEvent()
-        baseline = live.value
-        queue.launch(kernel, 4, queue.upload(np.zeros(4, "f4")), 1, eventWaitList=[gate])
-        gate.setStatus(webcl.COMPLETE)  # a release that waited would never let this be reached
+        slow, baseline = turns_for(1), live.value
+        queue.launch(spin, 1, queue.upload(bytes(4)), slow, event=(event := webcl.WebCLEvent()))
+        assert event.status > webcl.COMPLETE  # dropping the buffer has not waited
+        event.release()
         assert (settled_count(baseline), bad_releases.value) == (baseline, 0)
     """
-    python(PRELUDE, SOURCE, script, timeout=60, **meddling, MEDDLER_MODE="nvidia")
+    survives(PRELUDE, script, timeout=60, **meddling, MEDDLER_MODE="nvidia")
 
 
 def test_a_driver_without_argument_info(python, meddling):

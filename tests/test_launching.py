@@ -1,12 +1,15 @@
 """Work sizes, and `run` on host arrays."""
 
 import sys
+import threading
+from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import raises, skip_on
+from support import Index, raises, scaled, skip_on
 
 import webclpy as webcl
 
@@ -28,14 +31,16 @@ def any_memory(request, queue, monkeypatch):
         monkeypatch.setattr(handle, "quirks", quirks)
 
 
+@settings(max_examples=25)  # PoCL compiles for each local size
 @given(
     st.lists(
         st.tuples(st.integers(1, 5), st.integers(1, 3), st.integers(0, 9)), min_size=1, max_size=3
     )
 )
 def test_every_form_of_work_size(queue, kernel_of, axes):
-    local = [2] * len(axes)
-    size, offset = [2 * groups for groups, _, _ in axes], [start for _, _, start in axes]
+    size, local, offset = (
+        [*column] for column in zip(*((n * g, g, o) for n, g, o in axes), strict=True)
+    )
     expected = np.array([[1, 1, 0]] * 3, "u4")
     expected[: len(axes)] = np.transpose([size, local, offset])
     kernel = kernel_of(SHAPE.format(""))
@@ -78,6 +83,52 @@ def test_bad_sizes_for_launch(queue, kernel_of):
             queue.launch(kernel, size, out)
     with raises("INVALID_KERNEL"):
         queue.launch(out, 1, out)
+
+
+def verdict(call, *arguments, **keywords):
+    try:
+        call(*arguments, **keywords)
+    except webcl.WebCLException as error:
+        return error.name
+
+
+SIZES = st.lists(st.sampled_from([-1, 0, 1, 1, 2, 2, 4, 4, 2**20, 2**32 - 2, 2**32]), max_size=4)
+
+
+@settings(max_examples=500)
+@given(st.booleans(), st.none() | st.integers(0, 4), st.none() | SIZES, SIZES, st.none() | SIZES)
+def test_c_and_python_agree_on_work_sizes(context, kernel_of, is_fixed, count, offset, size, local):
+    kernel = kernel_of(SHAPE.format("__attribute__((reqd_work_group_size(2, 1, 1)))" * is_fixed))
+    queue = context.createCommandQueue()
+    queue.enqueueBarrier([gate := context.createUserEvent()])  # so that nothing runs
+    kernel.setArg(0, out := queue.upload(bytes(36)))
+    plain = offset, size, local
+    boxed = [sizes and [*map(Index, sizes)] for sizes in plain]
+    first = [] if count is None else [count]
+    verdicts = {
+        (
+            verdict(queue.enqueueNDRangeKernel, kernel, *first, *form),
+            verdict(queue.launch, kernel, form[1], out, localSize=form[2]),
+        )
+        for form in (plain, boxed)
+    }
+    gate.setStatus(-1)
+    assert len(verdicts) == 1
+
+
+def test_a_verdict_does_not_depend_on_earlier_calls(queue, kernel_of):
+    kernel, out, host = kernel_of(SHAPE.format("")), queue.upload(bytes(36)), bytearray(36)
+    zero = (0, 0, 0)
+    for one in 1.0, 1, 1.0, Index(1), 1.0:
+        for call in (
+            partial(queue.launch, kernel, 1, out, localSize=one),
+            partial(queue.run, kernel, (one, 1), out),
+            partial(
+                queue.enqueueReadBufferRect, out, True, zero, zero, (4, one, 1), 0, 0, 0, 0, host
+            ),
+        ):
+            with pytest.raises(TypeError) if isinstance(one, float) else nullcontext():
+                call()
 
 
 def test_a_required_group_size_is_the_default(queue, kernel_of):
@@ -149,6 +200,37 @@ def test_overlapping_arrays(queue, kernel_of, any_memory):
     assert data[:2].tolist() == [5, 6]
     with raises("INVALID_ARG_VALUE", "overlaps"):
         queue.run(both, 1, data[1:], data[:-1])
+
+
+@pytest.mark.parametrize("count", [4, 100_000])
+def test_an_input_that_is_the_output_is_read_from_a_copy(queue, kernel_of, any_memory, count):
+    reverse = kernel_of("""kernel void reverse(global int *y, global const int *x) {
+        y[get_global_id(0)] = x[get_global_size(0) - 1 - get_global_id(0)];
+    }""")
+    count = scaled(count, min(count, 256))
+    data = webcl.alignedArray(count, "i4")
+    data[:] = range(count)
+    queue.run(reverse, count, data, data)
+    assert np.array_equal(data, np.arange(count)[::-1])
+    with queue.context.createBuffer(
+        webcl.MEM_READ_ONLY | webcl.MEM_USE_HOST_PTR, data.nbytes, data
+    ) as same:
+        queue.run(reverse, count, data, same)
+    assert np.array_equal(data, np.arange(count))
+
+
+@pytest.mark.parametrize("use", ["run", "run on a view", "upload", "upload of a view"])
+def test_an_array_is_used_after_the_read_that_fills_it(context, kernel_of, any_memory, use):
+    queue, add, gate = context.createCommandQueue(), kernel_of(ADD), context.createUserEvent()
+    data = webcl.alignedArray(64, "i4", zeroed=True)
+    queue.enqueueReadBuffer(queue.upload(np.full(64, 7, "i4")), False, 0, 256, data, [gate])
+    view = data[::2] if "view" in use else data
+    result = np.zeros(len(view), "i4")
+    skip_on("oclgrind", "it is not thread-safe")
+    (timer := threading.Timer(0.05, gate.setStatus, [webcl.COMPLETE])).start()
+    queue.run(add, len(view), result, queue.upload(view) if "upload" in use else view)
+    timer.join()
+    assert (result == 7).all()
 
 
 def test_run_holds_nothing(queue, kernel_of, any_memory):

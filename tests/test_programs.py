@@ -1,7 +1,7 @@
 import queue as queues
 
 import pytest
-from support import raises, skip_on
+from support import raises
 
 import webclpy as webcl
 
@@ -14,17 +14,34 @@ def test_a_failed_build_carries_the_log_with_true_line_numbers(context):
 
 
 def test_a_good_build_is_silent(python):
-    skip_on("oclgrind", "it ignores -w")
-    source = "kernel void k(global int *p) { *p == 1; *p = 1.5; }"
-    assert not python(
-        f"webcl.createContext().buildProgram({source!r})", POCL_KERNEL_CACHE="0"
-    ).stdout
+    script = f"webcl.createContext().buildProgram({TWO!r}, '-DVALUE=1')"
+    assert not python(script, POCL_KERNEL_CACHE="0").stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "complaint"),
+    [
+        ("\nint f(int a) { if (a) return 1; }", "", "return"),
+        ("\nvoid f(int *p) {} void g(float *p) { f(p); }", "", "incompatible pointer"),
+        ("\n#define N 2\n", "-DN=1", "redefined"),
+    ],
+)
+def test_the_compilers_warnings_are_shown(context, queue, source, options, complaint):
+    source += "kernel void k(int n) {}"
+    for _ in "built", "cached":
+        with pytest.warns(webcl.BuildWarning, match=rf":2:\d+.*{complaint}") as caught:
+            program = context.buildProgram(source, options)
+        assert [warning.filename for warning in caught] == [__file__]
+        assert complaint in program.getBuildInfo(queue.device, webcl.PROGRAM_BUILD_LOG)
+    context.buildProgram(source, f"{options} -w")  # the tests treat any warning as an error
 
 
 def test_a_programs_life(context, queue):
     program = context.createProgram("\ufeff" + TWO)
     with raises("INVALID_PROGRAM_EXECUTABLE"):
         program.createKernel("one")
+    assert program.getBuildInfo(queue.device, webcl.PROGRAM_BUILD_LOG) == ""
+    assert program.getBuildInfo(queue.device, webcl.PROGRAM_BUILD_STATUS) == webcl.BUILD_NONE
     program.build(queue.device, "-D VALUE=1")
     assert program.getBuildInfo(queue.device, webcl.PROGRAM_BUILD_OPTIONS) == "-D VALUE=1"
     assert program.getBuildInfo(queue.device, webcl.PROGRAM_BUILD_STATUS) == webcl.BUILD_SUCCESS

@@ -3,39 +3,6 @@
 import pytest
 from support import scaled, skip_on
 
-PRELUDE = '''
-    import gc, os, signal, sys, threading, time, timeit
-    queue = webcl.defaultQueue()
-    context = queue.context
-    program = context.buildProgram("""
-        kernel void add(global int *p, uint index, int amount) { p[index] += amount; }
-        kernel void spin(global uint *p, ulong turns) {
-            uint value = *p;
-            while (turns--) value = value * value + 1;
-            *p = value;
-        }""")
-    add, spin = program.createKernel("add"), program.createKernel("spin")
-    cell = queue.upload(bytes(4))
-
-    def play_discrete(wanted):
-        if wanted:
-            context._handle.quirks = context._handle.quirks._replace(shares_host_memory=False, direct_alignment=0)
-
-    def turns_for(seconds):
-        quickest = min(timeit.repeat(lambda: queue.run(spin, 1, cell, 1_000_000), number=1, repeat=9))
-        return int(1_000_000 * seconds / quickest)
-'''
-
-
-@pytest.fixture
-def survives(python):
-    return lambda script, **options: python(PRELUDE, script, **options)
-
-
-@pytest.fixture
-def asynchronous():
-    skip_on("oclgrind", "it runs commands only inside a flush, on the calling thread")
-
 
 def test_dropping_what_pending_commands_use(survives, asynchronous):
     survives("""
@@ -135,29 +102,6 @@ def test_many_threads_launch_one_kernel(survives):
     """)
 
 
-@pytest.mark.parametrize(
-    "state",
-    [
-        "queue.launch(spin, 1, cell, turns_for(20)); queue.flush()",
-        "context.createCommandQueue().launch(spin, 1, queue.upload(bytes(1 << 22)), turns_for(20))",
-        "for _ in range(99): queue.enqueueReadBuffer(queue.upload(bytes(1 << 22)), False, 0, 1 << 22, bytearray(1 << 22))",
-        "queue.launch(context.buildProgram(f'kernel void k{os.getpid()}(int a) {{}}').createKernelsInProgram()[0], 1, 1)",
-        "view = queue.enqueueMapBuffer(cell, True, webcl.MAP_WRITE, 0, 4)",
-        "queue.enqueueBarrier([context.createUserEvent()]); queue.launch(add, 1, cell, 0, 1); queue.finish(int)",
-        "context.createProgram(f'kernel void k{os.getpid()}() {{}}').build(None, None, lambda: None)",
-    ],
-    ids=["kernel", "dropped queue", "transfers", "first launch", "mapping", "user event", "build"],
-)
-def test_exit_is_clean(survives, asynchronous, state):
-    done = survives(f"{state}\nprint('bye')\nsys.exit(3)", check=False, timeout=15)
-    assert (done.returncode, done.stdout, done.stderr) == (3, "bye\n", "")
-
-
-def test_a_callback_that_is_about_to_fire_does_so_before_exit(survives, asynchronous):
-    script = "queue.launch(spin, 1, cell, turns_for(0.1)); queue.finish(lambda: print('done'))"
-    assert survives(script).stdout == "done\n"
-
-
 def test_fork_before_first_use_and_spawn(python, tmp_path):
     (tmp_path / "work.py").write_text(
         "import webclpy\n"
@@ -202,46 +146,51 @@ def test_fork_after_first_use(survives):
     survives(script, PYTHONWARNINGS="ignore::DeprecationWarning")
 
 
-def test_ctrl_c_ends_any_wait_and_other_threads_run(survives, asynchronous):
-    skip_on("rusticl", "it ends a long loop early")
-    survives("""
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-        context.buildProgram(f"kernel void k{os.getpid()}(int a) {{}}")
-        queue.launch(spin, 1, cell, turns_for(5), event=(event := webcl.WebCLEvent()))
-        host = np.zeros(1 << 20, "i4")
-        for wait in (
-            queue.finish,
-            lambda: webcl.waitForEvents([event]),
-            lambda: queue.download(cell),
-            lambda: queue.enqueueWriteBuffer(cell, True, 0, 4, np.zeros(1, "i4")),
-            lambda: queue.enqueueMapBuffer(cell, True, webcl.MAP_READ, 0, 4),
-            lambda: queue.run(add, 1, np.zeros(1 << 20, "i4"), 5, 1),
-        ):
-            threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
-            started = time.monotonic()
-            try:
-                wait()
-                sys.exit("the wait ended by itself")
-            except KeyboardInterrupt:
-                assert time.monotonic() - started < 1
-        queue.finish()
+@pytest.mark.parametrize(
+    "step",
+    [
+        "queue.launch(spin, 1, queue.upload(block), slow)",
+        "for _ in range(300): queue.launch(spin, 1, cell, slow // 300)",
+    ],
+    ids=["large uploads", "tiny launches"],
+)
+def test_a_queue_runs_only_so_far_ahead(survives, asynchronous, step):
+    survives(f"""
+        import resource
+        from webclpy._runtime import _native
+        block, slow = np.ones(4 << 20, "u4"), turns_for(0.02)
+        before, most_pending = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, 0
+        for _ in range(60):
+            {step}
+            most_pending = max(most_pending, len(_native.pending_commands()))
+        assert most_pending <= 1024
+        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 400 << 10  # in KiB
     """)
 
 
-def test_the_driver_leaves_signals_alone(python):
-    python("""
-        import os, pytest, re
-        def dispositions():
-            masks = re.findall(r"Sig(?:Ign|Cgt):\\s*(\\w+)", open("/proc/self/status").read())
-            return [int(mask, 16) & 0x7A07 for mask in masks]  # HUP INT QUIT USR1 USR2 PIPE ALRM TERM
-        before = dispositions()
-        queue = webcl.defaultQueue()
-        queue.run(queue.context.buildProgram(f"kernel void k(int a{os.getpid()}) {{}}").createKernel("k"), 1, 1)
-        reader, writer = os.pipe()
-        os.close(reader)
-        with pytest.raises(BrokenPipeError):
-            os.write(writer, b"x")
-        assert dispositions() == before
+def test_an_enqueue_never_waits_behind_a_user_event(survives):
+    survives("""
+        queue.enqueueBarrier([gate := context.createUserEvent()])
+        for _ in range(3000):
+            queue.launch(add, 1, cell, 0, 1)
+        gate.setStatus(webcl.COMPLETE)
+        assert queue.download(cell, np.zeros(1, "i4"))[0] == 3000
+    """)
+
+
+def test_freed_memory_goes_back_to_the_system(survives):
+    survives("""
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        data = np.ones(40 << 20, "u1")
+        queue.upload(data).release()
+        time.sleep(1.5)
+        before, deadline = resident(), time.monotonic() + 10
+        buffers = [queue.upload(data) for _ in range(2)]
+        del buffers
+        while resident() - before > 20 << 20:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
     """)
 
 

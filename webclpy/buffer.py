@@ -54,7 +54,8 @@ class WebCLBuffer(WebCLMemoryObject[Buffer]):
         part = Buffer(lib.clCreateSubBuffer, lib.clReleaseMemObject, whole, *arguments)
         part.flags, part.offset, part.size = memFlags or own_access, origin, size
         if whole.address:
-            part.address, part.is_frozen = whole.address + origin, whole.is_frozen
+            part.address = whole.address + origin
+            part.is_frozen, part.is_direct = whole.is_frozen, whole.is_direct
         return WebCLBuffer(self._context, part, self)
 
     def _free(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import suppress
 from operator import attrgetter
 from typing import Any, ClassVar, NoReturn, SupportsIndex
+from weakref import ref
 
 from . import constants as cl
 from ._runtime._native import Command, ffi, lib
@@ -25,7 +26,7 @@ class WebCLEvent(Resource[Command]):
     """Follows a command. It starts empty: pass it as the `event` of `launch` or an enqueue call.
 
     Then wait with `webcl.waitForEvents([event])` or `await event`, or put it in another
-    command's `eventWaitList`.
+    command's `eventWaitList`. Passed as `event` again, it stands for the latest command.
     """
 
     _INVALID = cl.INVALID_EVENT
@@ -204,11 +205,16 @@ def commands_of(
     return tuple(commands)
 
 
-def require_empty(event: object) -> None:
-    if not (isinstance(event, WebCLEvent) and event._is_empty):
-        raise WebCLException(cl.INVALID_EVENT, f"`event` must be a new WebCLEvent(), not {event!r}")
+def require_fillable(event: object) -> None:
+    is_live = isinstance(event, WebCLEvent) and (event._is_empty or event._handle)
+    if not is_live or isinstance(event, WebCLUserEvent):
+        raise WebCLException(cl.INVALID_EVENT, f"`event` must be a WebCLEvent(), not {event!r}")
 
 
 def fill(event: WebCLEvent, command: Command, kind: int, queue: object, context: object) -> None:
+    """Makes `event` stand for this command, in place of any earlier one."""
+    if earlier := event._handle:
+        earlier.context.members.discard(ref(event))
+        event._stand_in = None
     Resource.__init__(event, context, command)
     event._queue, event._type, event._is_empty = queue, kind, False

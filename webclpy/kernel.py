@@ -69,13 +69,18 @@ class WebCLKernel(Resource[Kernel]):
         """Sets an argument for `enqueueNDRangeKernel`, converted to its parameter's type.
 
         It takes what `queue.launch` takes, and a misfit raises INVALID_ARG_VALUE or
-        INVALID_ARG_SIZE. `type` is webcl-nodep's, such as `webcl.type.UINT`, and is never needed.
+        INVALID_ARG_SIZE. As in node-webcl, a scalar parameter takes the first element of a longer
+        array of its type. `type` is webcl-nodep's, such as `webcl.type.UINT`, and is never needed.
         """
         if self._handle is None and isinstance(value, WebCLSampler):
             value.getInfo(cl.SAMPLER_CONTEXT)  # if both are released, WebCL names the sampler
         kernel = self._live()
         parameter = self._parameter(kernel, index)
-        converted = parameter.convert(value if type is None else _typed(parameter, value, type))
+        if type is not None:
+            value = _typed(parameter, value, type)
+        elif isinstance(value, np.ndarray) and isinstance(parameter, NumberParameter):
+            value = parameter.without_surplus(value)
+        converted = parameter.convert(value)
         # An object is kept as it is, so that a launch notices its release.
         kernel.settings[index] = value if isinstance(converted, Handle) else converted
 
@@ -109,7 +114,7 @@ class WebCLKernel(Resource[Kernel]):
         return kernel.parameters[index]
 
 
-def _typed(parameter: Parameter, value: Any, arg_type: int) -> object:
+def _typed(parameter: Parameter, value: Any, arg_type: int) -> Argument:
     """The typed value that webcl-nodep's `value, type` pair stands for."""
     if not isinstance(arg_type, int) or arg_type not in (*BY_ARG_TYPE, ArgType.LOCAL_MEMORY_SIZE):
         raise parameter.error(f"was given {arg_type!r}, which is not in webcl.type")

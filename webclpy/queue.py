@@ -10,8 +10,17 @@ from . import constants as cl
 from ._arguments import regions
 from ._arguments.mapping import Transfer, plan_map, plan_unmap
 from ._arguments.parameters import Argument
-from ._arguments.regions import Point, box, byte_range, host_elements, nameable, rectangle, triple
-from ._arguments.signature import Sizes, as_axes
+from ._arguments.regions import (
+    Point,
+    box,
+    byte_range,
+    host_elements,
+    nameable,
+    rectangle,
+    transfer,
+    triple,
+)
+from ._arguments.signature import Sizes
 from ._arguments.staging import collect_results, stage_arguments
 from ._runtime._native import Command, lend, lib
 from ._runtime.callbacks import Callback, bind
@@ -21,7 +30,7 @@ from ._runtime.resource import InfoTable, Resource, unwrap
 from .buffer import WebCLBuffer
 from .device import WebCLDevice
 from .errors import WebCLException
-from .event import WaitList, WebCLEvent, commands_of, fill, require_empty
+from .event import WaitList, WebCLEvent, commands_of, fill, require_fillable
 from .image import WebCLImage
 from .kernel import WebCLKernel
 
@@ -31,6 +40,7 @@ if TYPE_CHECKING:
 Out = TypeVar("Out", bound=HostData)
 
 _BYTE = np.dtype(np.uint8)
+_INTEGERS = int, np.integer
 _COMMAND_TYPES = {
     lib.clEnqueueReadBuffer: cl.COMMAND_READ_BUFFER,
     lib.clEnqueueWriteBuffer: cl.COMMAND_WRITE_BUFFER,
@@ -126,11 +136,14 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         output is read from a copy.
         """
         queue = self._handle or self._live()
-        values, stages = stage_arguments(queue, unwrap(kernel, WebCLKernel, self._parent), args)
+        args, stages = stage_arguments(queue, unwrap(kernel, WebCLKernel, self._parent), args)
         if not queue.is_in_order:
             self.enqueueBarrier()
-        command = queue.launch(kernel, globalSize, localSize, None, values, None)
-        collect_results(queue, command, stages)
+        command = queue.launch(kernel, globalSize, localSize, None, args, None)
+        if stages:
+            collect_results(queue, command, stages)
+        else:
+            command.wait()
 
     @overload
     def enqueueNDRangeKernel(
@@ -164,7 +177,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         `workDim` positive ints, and the offset may be None. An argument that is not set raises
         INVALID_KERNEL_ARGS.
         """
-        if isinstance(args[0], (int, np.integer)) if args else "workDim" in keywords:
+        if (isinstance(args[0], _INTEGERS) or len(args) > 5) if args else "workDim" in keywords:
             self._enqueue_range(cl.COMMAND_NDRANGE_KERNEL, kernel, *args, **keywords)
         else:
             self._enqueue_range(cl.COMMAND_NDRANGE_KERNEL, kernel, None, *args, **keywords)
@@ -219,13 +232,13 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
             landing = (
                 target if target.flags.c_contiguous else scratch_array(target.shape, target.dtype)
             )
-        if source.size:
+        host, size = lend(landing, True), source.size
+        if size and not (source.is_direct and queue.copy_in_turn(host.id, source.address, size)):
             if not queue.is_in_order:
                 self.enqueueBarrier()
-            read = source, 0, source.size, lend(landing, True)
-            queue.enqueue(lib.clEnqueueReadBuffer, read).wait()
-            if landing is not target:
-                target[...] = landing
+            queue.enqueue(lib.clEnqueueReadBuffer, (source, 0, size, host)).wait()
+        if landing is not target:
+            target[...] = landing
         return out
 
     def enqueueReadBuffer(
@@ -240,8 +253,10 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Copies bytes to the start of `hostPtr`. `numBytes` must be whole elements of that."""
         source = unwrap(buffer, WebCLBuffer, self._parent)
-        read = regions.transfer(source, bufferOffset, numBytes, hostPtr, True)
-        self._submit(lib.clEnqueueReadBuffer, read, eventWaitList, event, blockingRead)
+        _, start, size, host = read = transfer(source, bufferOffset, numBytes, hostPtr, True)
+        is_plain = source.is_direct and blockingRead and eventWaitList is None is event
+        if not (is_plain and self._live().copy_in_turn(host.id, source.address + start, size)):
+            self._submit(lib.clEnqueueReadBuffer, read, eventWaitList, event, blockingRead)
 
     def enqueueWriteBuffer(
         self,
@@ -254,8 +269,11 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         event: WebCLEvent | None = None,
     ) -> None:
         """Copies bytes from the start of `hostPtr`. `numBytes` must be whole elements of that."""
-        write = regions.transfer(self._target(buffer), bufferOffset, numBytes, hostPtr, False)
-        self._submit(lib.clEnqueueWriteBuffer, write, eventWaitList, event, blockingWrite)
+        target = self._target(buffer)
+        _, start, size, host = write = transfer(target, bufferOffset, numBytes, hostPtr, False)
+        is_plain = target.is_direct and blockingWrite and eventWaitList is None is event
+        if not (is_plain and self._live().copy_in_turn(target.address + start, host.id, size)):
+            self._submit(lib.clEnqueueWriteBuffer, write, eventWaitList, event, blockingWrite)
 
     def enqueueCopyBuffer(
         self,
@@ -382,10 +400,10 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         for writing; otherwise it raises INVALID_OPERATION.
         """
         source = unwrap(buffer, WebCLBuffer, self._parent)
-        mapping, transfer = plan_map(source, mapFlags, *byte_range(source, offset, size))
+        mapping, move = plan_map(source, mapFlags, *byte_range(source, offset, size))
         if mapping.writes:
             self._target(buffer)
-        self._synchronize(transfer, cl.COMMAND_MAP_BUFFER, eventWaitList, event, blocking)
+        self._synchronize(move, cl.COMMAND_MAP_BUFFER, eventWaitList, event, blocking)
         source.whole.mappings.append(mapping)
         return mapping.array
 
@@ -398,8 +416,8 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Ends a mapping, given its array or a view of that with the same start."""
         buffer = unwrap(memObject, WebCLBuffer, self._parent)
-        mapping, transfer = plan_unmap(buffer, mapped)
-        self._synchronize(transfer, cl.COMMAND_UNMAP_MEM_OBJECT, eventWaitList, event, False)
+        mapping, move = plan_unmap(buffer, mapped)
+        self._synchronize(move, cl.COMMAND_UNMAP_MEM_OBJECT, eventWaitList, event, False)
         buffer.whole.mappings.remove(mapping)
 
     # Images
@@ -499,7 +517,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     def enqueueMarker(self, event: WebCLEvent) -> None:
         """Fills `event`, which completes when all earlier commands have."""
         self._live()
-        require_empty(event)
+        require_fillable(event)
         self._submit(lib.clEnqueueMarkerWithWaitList, (), None, event, order=lib.AFTER_EARLIER)
 
     def enqueueBarrier(
@@ -550,7 +568,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         """Checks a call's `eventWaitList` and `event`, and returns the commands to wait for."""
         waits = None if events is None else commands_of(events, self._parent, is_blocking)
         if event is not None:
-            require_empty(event)
+            require_fillable(event)
         return waits
 
     def _submit(
@@ -574,7 +592,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
 
     def _synchronize(
         self,
-        transfer: Transfer,
+        move: Transfer,
         kind: int,
         events: WaitList,
         event: WebCLEvent | None,
@@ -582,8 +600,8 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Begins or ends a mapping. Where no bytes have to move, only the order is kept."""
         queue = self._live()
-        if transfer or events is not None or event is not None or not queue.is_in_order:
-            enqueue, arguments = transfer or (lib.clEnqueueMarkerWithWaitList, ())
+        if move or events is not None or event is not None or not queue.is_in_order:
+            enqueue, arguments = move or (lib.clEnqueueMarkerWithWaitList, ())
             self._submit(enqueue, arguments, events, event, is_blocking, kind=kind)
         elif is_blocking:
             self.finish()
@@ -599,24 +617,11 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
-        """WebCL's own call allows less than `launch` does."""
         queue = self._handle or self._live()
-        required_size = unwrap(kernel, WebCLKernel, self._parent).required_size
         waits = None if eventWaitList is None is event else self._waits(eventWaitList, event)
-        size = as_axes(globalWorkSize)
-        # node-webcl's programs pass [] as well as null for "none".
-        local = None if localWorkSize is None else as_axes(localWorkSize) or None
-        offset = None if globalWorkOffset is None else as_axes(globalWorkOffset) or None
-        if workDim not in (None, 1, 2, 3):
-            message = f"workDim must be 1, 2 or 3, not {workDim}"
-            raise WebCLException(cl.INVALID_WORK_DIMENSION, message)
-        if workDim not in (None, len(size)) or 0 in size:
-            message = f"globalWorkSize must be workDim positive numbers, not {size}"
-            raise WebCLException(cl.INVALID_GLOBAL_WORK_SIZE, message)
-        if local is None and required_size[0]:
-            message = f"localWorkSize must be {required_size}, the kernel's reqd_work_group_size"
-            raise WebCLException(cl.INVALID_WORK_GROUP_SIZE, message)
-        command = queue.launch(kernel, size, local, offset, None, waits)
+        command = queue.launch(
+            kernel, globalWorkSize, localWorkSize, globalWorkOffset, (), waits, workDim
+        )
         if event is not None:
             fill(event, command, kind, self, self._context)
 

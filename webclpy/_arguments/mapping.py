@@ -4,6 +4,7 @@ A NumPy view cannot be revoked, so it never points into memory that the driver c
 A buffer that lives in host memory is mapped in place, and any other through a copy.
 """
 
+from operator import index
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class Mapping(NamedTuple):
 
 
 def plan_map(buffer: Buffer, flags: int, offset: int, size: int) -> tuple[Mapping, Transfer]:
-    if flags not in _FLAGS:
+    if (flags := index(flags)) not in _FLAGS:
         raise WebCLException(cl.INVALID_VALUE, "mapFlags must be MAP_READ, MAP_WRITE or both")
     whole, start, writes = buffer.whole, buffer.offset + offset, flags != cl.MAP_READ
     for other in whole.mappings:
@@ -76,8 +77,7 @@ def _bytes_of(host: Handle) -> Array:
 
 def _is_always_current(buffer: Buffer) -> bool:
     """A read-only array cannot change, and a driver that mapped it might write to it anyway."""
-    alignment = buffer.context.quirks.direct_alignment
-    return buffer.is_frozen or bool(buffer.address and alignment and not buffer.address % alignment)
+    return buffer.is_direct or buffer.is_frozen
 
 
 def _driver_maps(buffer: Buffer) -> bool:

@@ -106,7 +106,7 @@ class Parameter:
             raise self.error("cannot take an object of another context", cl.INVALID_CONTEXT)
         return handle
 
-    def plain_fit(self) -> dict[str, int]:
+    def plain_fit(self) -> dict[str, Any]:
         """The `struct parameter` of csrc/shim.h, which says what C may take without `convert`."""
         # A built-in type means the same in every program, so their parameters share a verdict.
         key = _built_in_keys[self.declaration[1:]] if self.numeric else _new_key()
@@ -175,6 +175,11 @@ class NumberParameter(Parameter):
             return fit
         least, most = np.iinfo(lane).min, min(np.iinfo(lane).max, 2**63 - 1)
         return fit | {"takes": lib.TAKES_INTEGER, "least": least, "most": most}
+
+    def without_surplus(self, array: Array) -> Array:
+        """For `setArg`: only the first element, if this is a scalar of the array's type."""
+        is_longer = self.numeric.width == 1 and array.size > 1
+        return array.flat[:1] if is_longer and self.numeric.has_lanes_of(array.dtype) else array
 
     def _convert_value(self, value: Any) -> bytes:
         if isinstance(value, _NUMBERS):
@@ -259,8 +264,15 @@ class BufferParameter(Parameter):
         if self.numeric:
             self.alignment = self.numeric.size
 
+    def plain_fit(self) -> dict[str, Any]:
+        fit = super().plain_fit() | {"numpy_type": id(np.ndarray), "is_const": self.is_const}
+        if self.numeric and self.numeric.width != 3:
+            kind, size = self.numeric.lane.kind.encode(), self.numeric.lane.itemsize
+            fit |= {"kind": kind, "size": size, "alignment": self.alignment}
+        return fit
+
     def host_array(self, value: Any) -> Array | None:
-        if isinstance(value, (Resource, np.generic)):
+        if isinstance(value, np.generic):
             return None
         array = self._typed(value)
         if array is value or not is_raw(value):
@@ -286,7 +298,7 @@ class BufferParameter(Parameter):
     def _check_elements(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
         numeric, type_name = self.numeric, self.declaration.type_name
         if numeric:
-            if dtype is not numeric.lane and not numeric.has_lanes_of(dtype):
+            if not numeric.has_lanes_of(dtype):
                 raise self.error(f"needs {numeric.lane} data, not {dtype}")
             is_triples = numeric.width == 3 and not dtype.names
             if is_triples and (shape[-1:] == (3,) or np.prod(shape) % 4):

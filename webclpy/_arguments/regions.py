@@ -35,13 +35,13 @@ def host_elements(data: HostData, is_written: bool, *lengths: SupportsIndex) -> 
 
 def transfer(
     buffer: Buffer, offset: SupportsIndex, size: SupportsIndex, data: HostData, reads: bool
-) -> tuple[object, ...]:
+) -> tuple[Buffer, int, int, Handle]:
     """The arguments of a read or a write."""
     offset, size = byte_range(buffer, offset, size)
-    host = host_elements(data, reads, size)
-    if size > host.size:
-        message = f"numBytes is {size}, but hostPtr has only {host.size} bytes"
-        raise WebCLException(cl.INVALID_VALUE, message)
+    host = lend_contiguous(data, reads)
+    if size > host.size or size % host.host.itemsize:
+        found = f"the {host.size} bytes of {host.host.dtype} that hostPtr has"
+        raise WebCLException(cl.INVALID_VALUE, f"{size} bytes are not whole elements of {found}")
     return buffer, offset, size, host
 
 

@@ -57,6 +57,31 @@ class Kernel(_native.Kernel):
             raise WebCLException(fault[0], f"{self}: {fault[1]}")
         return size, group or (), start or ()
 
+    def check_webcl_ndrange(
+        self,
+        queue: DeviceQueue,
+        size: Sizes,
+        local: Sizes | None,
+        offset: Sizes | None,
+        work_dim: SupportsIndex | None,
+    ) -> tuple[Axes, Axes, Axes]:
+        """The same for `enqueueNDRangeKernel`, which allows less than `launch` does."""
+        size = as_axes(size)
+        # node-webcl's programs pass [] as well as null for "none".
+        local = None if local is None else as_axes(local) or None
+        offset = None if offset is None else as_axes(offset) or None
+        work_dim = None if work_dim is None else operator.index(work_dim)
+        if work_dim not in (None, 1, 2, 3):
+            message = f"workDim must be 1, 2 or 3, not {work_dim}"
+            raise WebCLException(cl.INVALID_WORK_DIMENSION, message)
+        if work_dim not in (None, len(size)) or 0 in size:
+            message = f"globalWorkSize must be workDim positive numbers, not {size}"
+            raise WebCLException(cl.INVALID_GLOBAL_WORK_SIZE, message)
+        if local is None and any(required := self.required_size):
+            message = f"localWorkSize must be {required}, the kernel's reqd_work_group_size"
+            raise WebCLException(cl.INVALID_WORK_GROUP_SIZE, message)
+        return self.check_ndrange(queue, size, local, offset)
+
     def refuse_count(self, arguments: Sequence[object]) -> NoReturn:
         names = ", ".join(parameter.declaration.name or "?" for parameter in self.parameters)
         raise WebCLException(
@@ -85,6 +110,8 @@ def create_kernel(program: Handle, name: str, devices: list[int], measure: Measu
         "item_sizes": [min(axis) for axis in zip(*item_sizes, strict=True)],
         "required_size": kernel.required_size,
         "local_memory": min(local_memories),
+        "direct_alignment": program.context.quirks.direct_alignment,
+        "max_allocation": program.context.max_allocation,
         "links_at_launch": program.context.quirks.links_at_launch,
         "aborts_without_linker": program.context.quirks.aborts_without_linker,
         "parameters": [parameter.plain_fit() for parameter in kernel.parameters],

@@ -1,19 +1,19 @@
 """`run`: turns the host arrays among a kernel's arguments into buffers for one launch."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import constants as cl
-from .._runtime._native import Command, Handle, Queue, lend, lib
+from .._runtime._native import Command, Queue, lend, lib
 from .._runtime.handles import Buffer, Context, buffer_size, new_buffer
 from .._runtime.host import ALIGNMENT, Array, alignedArray, scratch_array
 from .._runtime.resource import Resource, handle_of
 from .parameters import Parameter
 from .signature import Kernel
 
-_NOTHING = alignedArray(ALIGNMENT, np.uint8, zeroed=True)  # OpenCL has no empty buffers
+# OpenCL has no empty buffers.
+_NOTHING = lend(alignedArray(ALIGNMENT, np.uint8, zeroed=True), False)
 
 
 class Stage:
@@ -24,31 +24,34 @@ class Stage:
     buffer: Buffer
 
     def __init__(self, parameter: Parameter, array: Array, direct_alignment: int) -> None:
-        flags = array.flags
+        flags, is_const = array.flags, parameter.is_const
         self.parameter, self.array = parameter, array
-        self.is_written = is_written = flags.writeable and not parameter.is_const
+        self.is_written = is_written = not is_const and flags.writeable
         self.host = host = lend(array, is_written)
         # A parameter that is not known to be const could write to a read-only array.
-        self.needs_copy = not (flags.c_contiguous and (is_written or parameter.is_const)) or bool(
-            host.id % parameter.alignment or (is_written and host.id % direct_alignment)
+        self.needs_copy = (
+            not (flags.c_contiguous and (is_written or is_const))
+            or host.id % parameter.alignment > 0
+            or (is_written and host.id % direct_alignment > 0)
         )
 
-    def open(self, queue: Queue, in_place: bool) -> None:
-        if not self.host.size:
-            self.host, self.is_written = lend(_NOTHING, False), False
-        elif self.array.nbytes > queue.context.max_allocation:
-            buffer_size(queue.context, self.array.nbytes)
+    def open(self, queue: Queue, context: Context, in_place: bool) -> Buffer:
+        host, size = self.host, self.array.nbytes
+        if not size:
+            host, size, self.is_written = _NOTHING, ALIGNMENT, False
+        elif size > context.max_allocation:
+            buffer_size(context, size)
         elif self.needs_copy:
             copy = scratch_array(self.array.shape, self.array.dtype)
             copy[...] = self.array
-            self.host = lend(copy, self.is_written)
-        host = self.host
+            self.host = host = lend(copy, self.is_written)
         if in_place:
-            self.buffer = new_buffer(queue.context, cl.MEM_USE_HOST_PTR, host.size, host)
-            self.buffer.live_in(host, self.is_written)
+            self.buffer = buffer = new_buffer(context, cl.MEM_USE_HOST_PTR, size, host)
+            buffer.live_in(host, self.is_written)
         else:
-            self.buffer = new_buffer(queue.context, 0, host.size, 0)
-            queue.enqueue(lib.clEnqueueWriteBuffer, (self.buffer, 0, host.size, host))
+            self.buffer = buffer = new_buffer(context, 0, size, 0)
+            queue.enqueue(lib.clEnqueueWriteBuffer, (buffer, 0, size, host))
+        return buffer
 
     def fetch(self, queue: Queue, kernel: Command, by_mapping: bool) -> Command:
         """Enqueues what brings the host's bytes up to date after the kernel."""
@@ -62,31 +65,30 @@ class Stage:
 
 
 def stage_arguments(
-    queue: Queue, kernel: Kernel, arguments: Sequence[Any]
+    queue: Queue, kernel: Kernel, arguments: tuple[Any, ...]
 ) -> tuple[tuple[Any, ...], list[Stage]]:
     """The arguments with buffers in place of host arrays, and the stages of those."""
+    if (plain := kernel.in_place(arguments)) is not None:
+        return plain, []
     if len(arguments) != len(kernel.parameters):
         kernel.refuse_count(arguments)
-    context: Context = queue.context
-    direct_alignment = context.quirks.direct_alignment or 1
-    stages, buffers = [], []
+    stages = []
     for parameter in kernel.pointers:
         value = arguments[parameter.position]
-        if (array := parameter.host_array(value)) is not None:
-            stages.append(Stage(parameter, array, direct_alignment))
-        else:
-            buffers.append((parameter, value))
+        if not isinstance(value, Resource) and (array := parameter.host_array(value)) is not None:
+            stages.append(Stage(parameter, array, queue.context.quirks.direct_alignment or 1))
     if not stages:
-        return tuple(arguments), stages
+        return arguments, stages
 
+    if len(stages) < len(kernel.pointers):
+        for parameter in kernel.pointers:
+            _keep_clear_of(stages, parameter, arguments[parameter.position])
     twins = _settle_overlaps(stages) if len(stages) > 1 else {}
-    for parameter, value in buffers:
-        _keep_clear_of(stages, parameter, value)
     queue.drain()  # earlier commands may write to arrays that the host is about to copy
-    values = list(arguments)
+    context, values = queue.context, list(arguments)
+    in_place = context.quirks.shares_host_memory
     for stage in stages:
-        stage.open(queue, context.quirks.shares_host_memory)
-        values[stage.parameter.position] = stage.buffer
+        values[stage.parameter.position] = stage.open(queue, context, in_place)
     for position, stage in twins.items():
         values[position] = stage.buffer
     return tuple(values), stages
@@ -105,10 +107,6 @@ def collect_results(queue: Queue, kernel: Command, stages: list[Stage]) -> None:
             stage.array[...] = stage.host.host
 
 
-def _overlap(host: Handle, start: int, size: int) -> bool:
-    return host.id < start + size and start < host.id + host.size
-
-
 def _settle_overlaps(stages: list[Stage]) -> dict[int, Stage]:
     """As in NumPy, an input that overlaps an output is read from a copy.
 
@@ -119,9 +117,8 @@ def _settle_overlaps(stages: list[Stage]) -> dict[int, Stage]:
     for output in stages:
         if not output.is_written or output.parameter.position in twins:
             continue
-        start, size = output.host.id, output.host.size
         for other in stages:
-            if other is output or not _overlap(other.host, start, size):
+            if other is output or not other.host.overlaps(output.host):
                 continue
             if not other.is_written:
                 other.needs_copy = True
@@ -145,8 +142,8 @@ def _elements(array: Array) -> tuple[object, ...]:
 def _keep_clear_of(stages: list[Stage], parameter: Parameter, value: object) -> None:
     """The same for a buffer that lives in a host array. It stays in place, so the arrays move."""
     buffer = handle_of(value) if isinstance(value, Resource) else None
-    if isinstance(buffer, Buffer) and buffer.address:
+    if isinstance(buffer, Buffer) and (host := buffer.whole.host):
         for stage in stages:
             is_hazard = stage.is_written == parameter.is_const
-            if is_hazard and _overlap(stage.host, buffer.address, buffer.size):
+            if is_hazard and stage.host.overlaps(host):
                 stage.needs_copy = True

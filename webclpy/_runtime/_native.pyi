@@ -33,11 +33,13 @@ class Handle:
         cls, create: object, release: object, parent: Handle | None, *arguments: object
     ) -> Self: ...
     def live_in(self, host: Handle, is_written: bool, /) -> None: ...
+    def overlaps(self, other: Handle, /) -> bool: ...
 
 class Kernel(Handle):
     signature_address: int
     parameters: tuple[Any, ...]
     settings: list[object]
+    def in_place(self, arguments: tuple[object, ...], /) -> tuple[Any, ...] | None: ...
 
 class Queue(Handle):
     failures: dict[int, int]  # statuses that no wait has raised yet, by the enqueuing thread
@@ -59,11 +61,13 @@ class Queue(Handle):
         global_size: object,
         local_size: object,
         offset: object,
-        arguments: tuple[object, ...] | None,
+        arguments: tuple[object, ...],
         waits: tuple[Command, ...] | None,
+        work_dim: object = ...,
         /,
     ) -> Command: ...
     def drain(self, host: Handle = ..., /) -> None: ...
+    def copy_in_turn(self, target: int, source: int, size: int, /) -> bool: ...
     def flush(self) -> None: ...
 
 class Command:

@@ -50,6 +50,7 @@ class Buffer(Memory):
     shape: tuple[int, ...] | None = None
     address = 0  # of the host memory that it lives in, if it does
     is_frozen = False  # whether that memory is read-only
+    is_direct = False  # whether kernels work straight in that memory, so that it is always current
     mappings: list[Any]  # those that are open, on it and on its sub-buffers
 
     @property
@@ -99,14 +100,14 @@ def create_queue(
 
 def create_buffer(context: Context, flags: int, size: int, source: Handle | None) -> Buffer:
     """A buffer with a copy of `source`, or of zeros."""
-    if size <= SMALL:
-        return new_buffer(context, flags | cl.MEM_COPY_HOST_PTR, size, source or _ZEROS)
     if context.quirks.direct_alignment:
         # Our memory has huge pages or is warm, and the system hands out zeroed pages for free.
         memory = allocate(size, source is None)
         if source is not None:
             lib.copy_memory(memory, source, size)
         return create_buffer_in(context, flags & ~cl.MEM_ALLOC_HOST_PTR, size, memory)
+    if size <= SMALL:
+        return new_buffer(context, flags | cl.MEM_COPY_HOST_PTR, size, source or _ZEROS)
 
     buffer = new_buffer(context, flags, size, 0)
     # A queue of our own, so as not to wait behind the user's commands. It has no parent, as it and
@@ -125,8 +126,10 @@ def create_buffer_in(context: Context, access: int, size: int, host: Handle) -> 
     """A buffer that lives in host memory, and keeps that until the driver is done with it."""
     buffer = new_buffer(context, access | cl.MEM_USE_HOST_PTR, size, host)
     buffer.live_in(host, access != cl.MEM_READ_ONLY)
-    buffer.address = host.id
-    buffer.is_shared = not context.quirks.direct_alignment  # such a driver may have a cached copy
+    buffer.address = address = host.id
+    alignment = context.quirks.direct_alignment
+    buffer.is_direct = alignment > 0 and not address % alignment
+    buffer.is_shared = not alignment  # such a driver may have a cached copy
     return buffer
 
 

@@ -46,7 +46,10 @@ def transfers(queue: Queue) -> None:
     for count in 64, 1 << 18:
         data = np.arange(count, dtype=np.int32)
         source, target = queue.upload(data), queue.context.createBuffer(_RW, data.nbytes)
-        expect(queue.download(source), data, "a round trip")
+        # On a CPU the host does a blocking read itself, so this one is left to the driver.
+        queue.enqueueReadBuffer(source, False, 0, data.nbytes, result := np.empty_like(data))
+        queue.finish()
+        expect(result, data, "a round trip")
         expect(queue.download(target).view(np.int32), data * 0, "a new buffer")
         queue.enqueueCopyBuffer(source, target, 0, 0, data.nbytes)
         queue.enqueueFillBuffer(target, np.int32(-1), 0, 8)

@@ -123,14 +123,15 @@ class Survey:
 
     def emit(self, first: int, last: int, columns: Sequence[Any], offset: int = 0) -> Array:
         """Decodes a run into columns from row `offset` on, and returns its triggers' marks."""
-        marks = webcl.alignedArray((self.triggers[last] - self.triggers[first], 2), np.int64)
-        if len(marks) or self.events[last] > self.events[first]:
+        count = self.triggers[last] - self.triggers[first]
+        marks = webcl.alignedArray((count or 1, 2), np.int64)  # `run` is slower with an empty array
+        if count or self.events[last] > self.events[first]:
             self._input = self._input or self._device.input(self._payload)
             arguments = *self._input, *self._shape, self._states, first, last, offset, self._origin
             self._device.run(
                 self._kernels["emit"], last - first, *arguments, outputs=[*columns, marks]
             )
-        return marks
+        return marks[:count]
 
     def decode_into(self, events: Events, at: int, first: int, last: int) -> Array:
         """Like `emit`, for host columns from row `at` on."""
