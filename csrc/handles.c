@@ -21,8 +21,14 @@ typedef struct Handle {
     char is_shared;         /* whether something other than our commands may be using it */
 } Handle;
 
+/* The base of WebCL's objects. It has a Handle, a Command, or None after a release. */
+typedef struct {
+    PyObject_HEAD
+    PyObject *handle;
+} Holder;
+
 static PyObject *module, *array_struct_name;
-static PyTypeObject *handle_type;
+static PyTypeObject *handle_type, *holder_type;
 static int is_exiting;
 
 static struct Command *begin_loan(cl_mem buffer, PyObject *host);
@@ -56,6 +62,17 @@ static void free_object(void *object) {
     PyTypeObject *type = Py_TYPE((PyObject *)object);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(object);
     Py_DECREF(type);
+}
+
+/* Borrows the Handle of a WebCL object that has not been released. For anything else it gives null. */
+static Handle *handle_of(PyObject *value) {
+    PyObject *handle = PyObject_TypeCheck(value, holder_type) ? ((Holder *)value)->handle : NULL;
+    return handle && is_handle(handle) ? (Handle *)handle : NULL;
+}
+
+static void holder_dealloc(Holder *self) {
+    Py_CLEAR(self->handle);
+    free_object(self);
 }
 
 /* Handle(create, release, parent, *arguments) */

@@ -10,7 +10,7 @@ typedef struct {
     struct ndrange last_ndrange;
 } Kernel;
 
-static PyObject *handle_name, *convert_name;
+static PyObject *convert_name;
 
 /* Work sizes */
 
@@ -65,15 +65,6 @@ static int convert_ndrange(Kernel *kernel, Queue *queue, PyObject *const *given,
 
 /* Arguments */
 
-/* The Handle of a WebCL object that has not been released, or null. */
-static Handle *handle_of(PyObject *value) {
-    PyObject *handle = PyObject_GetAttr(value, handle_name);
-    if (handle && is_handle(handle)) return (Handle *)handle;
-    if (!handle && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
-    Py_XDECREF(handle);
-    return NULL;
-}
-
 static int take_integer(const struct parameter *parameter, PyObject *value, struct argument *out) {
     if (!PyLong_CheckExact(value) && (uintptr_t)Py_TYPE(value) != parameter->numpy_type) return 0;
     int overflow;
@@ -121,13 +112,11 @@ static int convert_argument(Kernel *kernel, Py_ssize_t index, PyObject *value, i
     if (was_set && (PyBytes_CheckExact(value) || PyLong_CheckExact(value))) return take_converted(Py_NewRef(value), out), 0;
     if (parameter->takes == TAKES_INTEGER && take_integer(parameter, value, out)) return 0;
     if (parameter->takes == TAKES_REAL && take_real(parameter, value, out)) return 0;
-    if (is_handle(value)) return take_converted(Py_NewRef(value), out), 0; /* `run` has checked and staged an array */
 
     Handle *handle = parameter->takes == TAKES_OBJECT ? handle_of(value) : NULL;
     if (handle && handle->context == kernel->handle.context && was_accepted(handle, parameter->key))
-        return take_converted((PyObject *)handle, out), 0;
-    Py_XDECREF((PyObject *)handle);
-    if (PyErr_Occurred()) return -1;
+        return take_converted(Py_NewRef((PyObject *)handle), out), 0;
+    if (is_handle(value)) return take_converted(Py_NewRef(value), out), 0; /* `run` has checked and staged an array */
 
     Py_INCREF(value); /* another thread may replace a setting meanwhile */
     PyObject *converted = PyObject_CallMethodObjArgs(PyTuple_GetItem(kernel->parameters, index), convert_name, value, NULL);
@@ -161,9 +150,7 @@ static Handle *take_array(const struct signature *signature, const struct parame
 /* The host memory that a WebCL object lives in, None if it has none, or null if it is no such object. */
 static PyObject *host_of(PyObject *value) {
     Handle *handle = handle_of(value), *whole = handle && !handle->host && handle->parent ? handle->parent : handle;
-    PyObject *host = handle ? Py_NewRef(whole->host ? whole->host : Py_None) : NULL;
-    Py_XDECREF((PyObject *)handle);
-    return host;
+    return handle ? Py_NewRef(whole->host ? whole->host : Py_None) : NULL;
 }
 
 static PyObject *buffer_in(Handle *context, Handle *host, int is_written) {
@@ -256,15 +243,10 @@ static int convert_launch(Queue *queue, Command *command, PyObject *const *sizes
 static PyObject *queue_launch(Queue *self, PyObject *const *given, Py_ssize_t given_count) {
     Handle *handle = handle_of(given[0]);
     int is_kernel = handle && PyObject_TypeCheck((PyObject *)handle, kernel_type);
-    Command *command = NULL;
-    if (is_kernel && handle->context == self->handle.context)
-        command = new_command(handle->context, Py_SIZE(((Kernel *)handle)->parameters));
-    else if (!PyErr_Occurred()) raise_failure(is_kernel ? INVALID_CONTEXT : INVALID_KERNEL, given[0]);
-    if (!command) {
-        Py_XDECREF((PyObject *)handle);
-        return NULL;
-    }
-    command->action = (PyObject *)handle;
+    if (!is_kernel || handle->context != self->handle.context) return raise_failure(is_kernel ? INVALID_CONTEXT : INVALID_KERNEL, given[0]);
+    Command *command = new_command(handle->context, Py_SIZE(((Kernel *)handle)->parameters));
+    if (!command) return NULL;
+    command->action = Py_NewRef((PyObject *)handle);
     if (!convert_launch(self, command, given + 1, given[4], given_count > 6 ? given[6] : NULL)) return enqueue(self, command, given[5], 0);
     Py_DECREF(command);
     return NULL;

@@ -20,6 +20,10 @@ static PyType_Slot handle_slots[] = {
 };
 static PyType_Spec handle_spec = {NAMED("Handle"), sizeof(Handle), 0, SUBCLASSABLE, handle_slots};
 
+static PyMemberDef holder_members[] = {{"_handle", T_OBJECT_EX, offsetof(Holder, handle)}, {NULL}};
+static PyType_Slot holder_slots[] = {{Py_tp_dealloc, holder_dealloc}, {Py_tp_members, holder_members}, {0}};
+static PyType_Spec holder_spec = {NAMED("Holder"), sizeof(Holder), 0, SUBCLASSABLE, holder_slots};
+
 static PyObject *queue_new(PyTypeObject *type, PyObject *given, PyObject *keywords) {
     static int count;
     Queue *self = (Queue *)handle_new(type, given, keywords);
@@ -103,12 +107,12 @@ static PyTypeObject *add_type(PyType_Spec *spec, PyTypeObject *base) {
 void add_types(uintptr_t module_id) {
     PyGILState_STATE state = PyGILState_Ensure();
     module = Py_NewRef((PyObject *)module_id);
-    handle_name = PyUnicode_InternFromString("_handle");
     convert_name = PyUnicode_InternFromString("convert");
     array_struct_name = PyUnicode_InternFromString("__array_struct__");
     PyObject *lib = PyObject_GetAttrString(module, "lib");
     release_buffer = lib ? PyObject_GetAttrString(lib, "clReleaseMemObject") : NULL;
     Py_XDECREF(lib);
+    holder_type = add_type(&holder_spec, NULL);
     handle_type = add_type(&handle_spec, NULL);
     kernel_type = add_type(&kernel_spec, handle_type);
     command_type = add_type(&command_spec, NULL);

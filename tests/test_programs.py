@@ -1,7 +1,7 @@
 import queue as queues
 
 import pytest
-from support import raises
+from support import raises, skip_on
 
 import webclpy as webcl
 
@@ -27,6 +27,9 @@ def test_a_good_build_is_silent(python):
     ],
 )
 def test_the_compilers_warnings_are_shown(context, queue, source, options, complaint):
+    skip_on("rusticl", "its compiler gives no warnings")
+    if "pointer" in complaint:
+        skip_on("intel(r) opencl", "its compiler takes that for an error")
     source += "kernel void k(int n) {}"
     for _ in "built", "cached":
         with pytest.warns(webcl.BuildWarning, match=rf":2:\d+.*{complaint}") as caught:

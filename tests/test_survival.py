@@ -32,11 +32,15 @@ def test_a_borrowed_array_is_let_go_on_release(survives, is_discrete):
     skip_on("rusticl", "its kernels hold their last arguments")
     survives(f"""
         play_discrete({is_discrete})
-        for _ in range(200):
+        for _ in range({5 if is_discrete else 200}):
             memory = bytearray(64)
+            unlent = sys.getrefcount(memory)
             with context.createBuffer(webcl.MEM_READ_WRITE | webcl.MEM_USE_HOST_PTR, 64, memory) as buffer:
                 queue.launch(add, 1, buffer, 0, 1)
                 queue.finish()
+            deadline = time.monotonic() + 5
+            while {is_discrete} and sys.getrefcount(memory) > unlent and time.monotonic() < deadline:
+                time.sleep(0.01)  # such a driver says later that it is done with the array
             memory.append(0)
     """)
 

@@ -37,14 +37,13 @@ class WebCLEvent(Resource[Command]):
         cl.EVENT_COMMAND_EXECUTION_STATUS: attrgetter("status"),
     }
 
-    _handle = None
     _is_empty = True
     _queue: object = None
     _type: int = cl.COMMAND_USER
     _stand_in: Command | None = None
 
     def __init__(self) -> None:
-        pass
+        self._handle = None
 
     @property
     def status(self) -> int:

@@ -35,6 +35,9 @@ class Handle:
     def live_in(self, host: Handle, is_written: bool, /) -> None: ...
     def overlaps(self, other: Handle, /) -> bool: ...
 
+class Holder:
+    """The base of WebCL's objects. C reads its `_handle`."""
+
 class Kernel(Handle):
     signature_address: int
     parameters: tuple[Any, ...]

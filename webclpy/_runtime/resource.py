@@ -6,7 +6,7 @@ from weakref import ref
 
 from .. import constants as cl
 from ..errors import WebCLException
-from ._native import Command, Handle
+from ._native import Command, Handle, Holder
 from .calls import look_up
 from .handles import Context
 
@@ -18,14 +18,14 @@ T = TypeVar("T")
 InfoTable = dict[int, Callable[[Any], Any]]
 
 
-class Resource(Generic[H]):
+class Resource(Holder, Generic[H]):
     """An object that can be released. That only drops its handle, which commands may still hold."""
 
     _INVALID: ClassVar[int]  # the error for use after release
     _INFO: ClassVar[InfoTable]
 
     _retentions = 0
-    _handle: H | None  # csrc/launch.c reads it too
+    _handle: H | None
 
     def __init__(self, context: Any, handle: H) -> None:
         self._context = context
