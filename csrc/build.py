@@ -2,7 +2,8 @@
 
 Every call in opencl.h gets a wrapper of the same name. It goes through a table that is filled at
 run time, and returns an `outcome` (see shim.h). A wrapper has no `errcode_ret`, and takes host
-memory as an address. An enqueue never blocks, and its outcome is its event.
+memory as an address. An enqueue never blocks, and its outcome is its event. That of a retain is its
+handle.
 """
 
 import re
@@ -92,7 +93,7 @@ def wrap(call: Call) -> tuple[str, str]:
     else:
         target = "failure = "
     body = f"""
-        uintptr_t made = 0;
+        uintptr_t made = {names[0] if call.name.startswith("clRetain") else 0};
         cl_int failure = 0;
         if (!driver.{call.name}) return missing_call;
         {target}driver.{call.name}({", ".join(arguments)});

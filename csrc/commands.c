@@ -29,7 +29,7 @@ struct argument {
     PyObject *owner; /* any object, if it goes to a wrapper */
     size_t size;
     enum { IS_VALUE, IS_HANDLE, IS_BYTES, IS_LOCAL } kind;
-    union { int8_t i8; int16_t i16; int32_t i32; int64_t i64; float f32; double f64; uintptr_t id; } value;
+    union value { int8_t i8; int16_t i16; int32_t i32; int64_t i64; float f32; double f64; uintptr_t id; } value;
 };
 
 /* A user event is a Command without a queue. So is a buffer's loan of host memory. */
@@ -309,6 +309,19 @@ static Py_ssize_t charge(Queue *queue, Handle *handle) {
     return handle->size;
 }
 
+static void join_queue(Command *command, int is_held) {
+    Queue *queue = command->queue;
+    command->serial = ++queue->serial;
+    queue->bytes += command->bytes;
+    queue->count += !is_held;
+    append(is_held ? &queue->held : &queue->pending, (Command *)Py_NewRef((PyObject *)command));
+    if (!queue->is_busy) {
+        queue->is_busy = 1;
+        queue->next_busy = busy_queues;
+        busy_queues = queue;
+    }
+}
+
 static int make_room(Queue *queue);
 
 /* Puts a new command, which has its action and arguments, on a queue. Steals the reference. */
@@ -333,15 +346,7 @@ static PyObject *enqueue(Queue *queue, Command *command, PyObject *waits, int or
         struct argument *argument = &command->arguments[i];
         if (argument->kind == IS_HANDLE) command->bytes += charge(queue, (Handle *)argument->owner);
     }
-    command->serial = ++queue->serial;
-    queue->bytes += command->bytes;
-    queue->count += !is_held;
-    append(is_held ? &queue->held : &queue->pending, (Command *)Py_NewRef((PyObject *)command));
-    if (!queue->is_busy) {
-        queue->is_busy = 1;
-        queue->next_busy = busy_queues;
-        busy_queues = queue;
-    }
+    join_queue(command, is_held);
     if (is_held) submit_held(queue);
     else Py_CLEAR(command->waits);
     if (queue->runs_in_flush) sweep();
@@ -361,19 +366,31 @@ static PyObject *queue_enqueue(Queue *self, PyObject *const *given, Py_ssize_t g
     return enqueue(self, command, given_count > 2 ? given[2] : Py_None, given_count > 3 ? (int)PyLong_AsLong(given[3]) : 0);
 }
 
-/* User events */
+/* User events, and other libraries' events */
 
-/* Command(context) */
-static PyObject *user_event_new(PyTypeObject *type, PyObject *given, PyObject *keywords) {
+/* Command(context) makes a user event. Command(context, event, queue) retains another library's,
+ * which is pending like one of ours if it has a queue. */
+static PyObject *command_new(PyTypeObject *type, PyObject *given, PyObject *keywords) {
     Handle *context;
-    if (!PyArg_ParseTuple(given, "O!", handle_type, &context)) return NULL;
+    unsigned long long event = 0;
+    PyObject *queue = Py_None;
+    if (!PyArg_ParseTuple(given, "O!|KO", handle_type, &context, &event, &queue)) return NULL;
     Command *self = new_command(context, 0);
     if (!self) return NULL;
-    cl_int status = missing_call;
-    if (driver.clCreateUserEvent) self->event = driver.clCreateUserEvent(context->id, &status);
-    if (!status) return (PyObject *)self;
-    Py_DECREF(self);
-    return raise_failure(status, NULL);
+    cl_int status = event ? CALL(clRetainEvent, (cl_event)event) : missing_call;
+    if (!event && driver.clCreateUserEvent) event = driver.clCreateUserEvent(context->id, &status);
+    if (status) {
+        Py_DECREF(self);
+        return raise_failure(status, NULL);
+    }
+    self->event = (cl_event)event;
+    if (queue != Py_None) {
+        self->queue = (Queue *)Py_NewRef(queue);
+        self->queue->needs_flush = 1;
+        self->thread = PyThread_get_thread_ident();
+        join_queue(self, 0);
+    }
+    return (PyObject *)self;
 }
 
 /* event.set_status(status) returns False if the status was set before. */

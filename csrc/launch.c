@@ -10,7 +10,7 @@ typedef struct {
     struct ndrange last_ndrange;
 } Kernel;
 
-static PyObject *convert_name;
+static PyObject *convert_name, *dtype_name, *plain_dtype_name, *no_bytes;
 
 /* Work sizes */
 
@@ -65,27 +65,56 @@ static int convert_ndrange(Kernel *kernel, Queue *queue, PyObject *const *given,
 
 /* Arguments */
 
-static int take_integer(const struct parameter *parameter, PyObject *value, struct argument *out) {
+static int take_integer(const struct parameter *parameter, PyObject *value, union value *out) {
     if (!PyLong_CheckExact(value) && (uintptr_t)Py_TYPE(value) != parameter->numpy_type) return 0;
     int overflow;
     int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
-    if (parameter->size == 1) out->value.i8 = (int8_t)number;
-    else if (parameter->size == 2) out->value.i16 = (int16_t)number;
-    else if (parameter->size == 4) out->value.i32 = (int32_t)number;
-    else out->value.i64 = number;
+    if (parameter->lane_size == 1) out->i8 = (int8_t)number;
+    else if (parameter->lane_size == 2) out->i16 = (int16_t)number;
+    else if (parameter->lane_size == 4) out->i32 = (int32_t)number;
+    else out->i64 = number;
     return !overflow && parameter->least <= number && number <= parameter->most;
 }
 
-static int take_real(const struct parameter *parameter, PyObject *value, struct argument *out) {
+static int take_real(const struct parameter *parameter, PyObject *value, union value *out) {
     int overflow = 0;
     double number;
     if (PyLong_CheckExact(value)) number = (double)PyLong_AsLongLongAndOverflow(value, &overflow);
     else if (PyFloat_CheckExact(value) || (uintptr_t)Py_TYPE(value) == parameter->numpy_type) number = PyFloat_AsDouble(value);
     else return 0;
     if (overflow || !(fabs(number) <= FLT_MAX)) return 0;
-    if (parameter->size == 4) out->value.f32 = (float)number;
-    else out->value.f64 = number;
+    if (parameter->lane_size == 4) out->f32 = (float)number;
+    else out->f64 = number;
     return 1;
+}
+
+static int take_number(const struct parameter *parameter, PyObject *value, union value *out) {
+    return parameter->takes == TAKES_INTEGER ? take_integer(parameter, value, out) : parameter->takes == TAKES_REAL && take_real(parameter, value, out);
+}
+
+/* A vector's bytes, from a tuple of its numbers; or null. */
+static PyObject *take_vector(const struct parameter *parameter, PyObject *numbers) {
+    char bytes[ALIGNMENT] = {0};
+    union value lane;
+    if ((size_t)Py_SIZE(numbers) != parameter->width) return NULL;
+    for (size_t i = 0; i < parameter->width; i++) {
+        if (!take_number(parameter, PyTuple_GetItem(numbers, i), &lane)) return NULL;
+        memcpy(bytes + i * parameter->lane_size, &lane, parameter->lane_size);
+    }
+    return PyBytes_FromStringAndSize(bytes, parameter->size);
+}
+
+/* A NumPy value's bytes, if it has the parameter's size and the dtype that its rule has last accepted; or null. */
+static PyObject *take_bytes(const struct parameter *parameter, PyObject *rule, PyObject *value) {
+    PyObject *plain = PyObject_GetAttr(rule, plain_dtype_name);
+    PyObject *dtype = plain && plain != Py_None ? PyObject_GetAttr(value, dtype_name) : NULL;
+    /* Unlike other ways to a copy, this does not make NumPy spell out the dtype. */
+    PyObject *bytes = dtype && dtype == plain ? PySequence_Concat(no_bytes, value) : NULL;
+    if (bytes && (size_t)Py_SIZE(bytes) != parameter->size) Py_CLEAR(bytes);
+    Py_XDECREF(plain);
+    Py_XDECREF(dtype);
+    if (!bytes && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+    return bytes;
 }
 
 static int was_accepted(const Handle *handle, uint32_t key) {
@@ -110,8 +139,7 @@ static int convert_argument(Kernel *kernel, Py_ssize_t index, PyObject *value, i
     const struct parameter *parameter = &kernel->signature->parameters[index];
     out->size = parameter->size;
     if (was_set && (PyBytes_CheckExact(value) || PyLong_CheckExact(value))) return take_converted(Py_NewRef(value), out), 0;
-    if (parameter->takes == TAKES_INTEGER && take_integer(parameter, value, out)) return 0;
-    if (parameter->takes == TAKES_REAL && take_real(parameter, value, out)) return 0;
+    if (parameter->width == 1 && take_number(parameter, value, &out->value)) return 0;
 
     Handle *handle = parameter->takes == TAKES_OBJECT ? handle_of(value) : NULL;
     if (handle && handle->context == kernel->handle.context && was_accepted(handle, parameter->key))
@@ -119,7 +147,10 @@ static int convert_argument(Kernel *kernel, Py_ssize_t index, PyObject *value, i
     if (is_handle(value)) return take_converted(Py_NewRef(value), out), 0; /* `run` has checked and staged an array */
 
     Py_INCREF(value); /* another thread may replace a setting meanwhile */
-    PyObject *converted = PyObject_CallMethodObjArgs(PyTuple_GetItem(kernel->parameters, index), convert_name, value, NULL);
+    PyObject *rule = PyTuple_GetItem(kernel->parameters, index), *converted = NULL;
+    if (parameter->width > 1 && PyTuple_CheckExact(value)) converted = take_vector(parameter, value);
+    else if (parameter->size && parameter->width != 1) converted = take_bytes(parameter, rule, value);
+    if (!converted && !PyErr_Occurred()) converted = PyObject_CallMethodObjArgs(rule, convert_name, value, NULL);
     Py_DECREF(value);
     if (!converted) return -1;
     if (parameter->takes == TAKES_OBJECT && is_handle(converted)) {
@@ -140,7 +171,7 @@ static Handle *take_array(const struct signature *signature, const struct parame
     struct array_interface array;
     int flags = IS_C_CONTIGUOUS | IS_NOT_SWAPPED | (parameter->is_const ? 0 : IS_WRITABLE);
     Handle *host = parameter->alignment && signature->direct_alignment ? lend_array(value, !parameter->is_const, &array) : NULL;
-    if (host && array.kind == parameter->kind && (size_t)array.item_size == parameter->size && (array.flags & flags) == flags &&
+    if (host && array.kind == parameter->kind && (size_t)array.item_size == parameter->lane_size && (array.flags & flags) == flags &&
         host->size && (size_t)host->size <= signature->max_allocation && host->id % Py_MAX(parameter->alignment, signature->direct_alignment) == 0)
         return host;
     Py_XDECREF((PyObject *)host);

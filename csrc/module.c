@@ -87,7 +87,7 @@ static PyMemberDef command_members[] = {
     {NULL},
 };
 static PyType_Slot command_slots[] = {
-    {Py_tp_new, user_event_new}, {Py_tp_dealloc, command_dealloc},
+    {Py_tp_new, command_new}, {Py_tp_dealloc, command_dealloc},
     {Py_tp_methods, command_methods}, {Py_tp_getset, command_getters}, {Py_tp_members, command_members}, {0},
 };
 static PyType_Spec command_spec = {NAMED("Command"), offsetof(Command, arguments), sizeof(struct argument), Py_TPFLAGS_DEFAULT, command_slots};
@@ -108,6 +108,9 @@ void add_types(uintptr_t module_id) {
     PyGILState_STATE state = PyGILState_Ensure();
     module = Py_NewRef((PyObject *)module_id);
     convert_name = PyUnicode_InternFromString("convert");
+    dtype_name = PyUnicode_InternFromString("dtype");
+    plain_dtype_name = PyUnicode_InternFromString("plain_dtype");
+    no_bytes = PyBytes_FromString("");
     array_struct_name = PyUnicode_InternFromString("__array_struct__");
     PyObject *lib = PyObject_GetAttrString(module, "lib");
     release_buffer = lib ? PyObject_GetAttrString(lib, "clReleaseMemObject") : NULL;

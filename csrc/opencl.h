@@ -31,9 +31,13 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, void *value, size_t *size);
 
 cl_context clCreateContext(const cl_context_properties *properties, cl_uint count, const cl_device_id *devices, void *notify, void *data, cl_int *errcode_ret);
+cl_int clGetContextInfo(cl_context context, cl_context_info name, size_t room, void *value, size_t *size);
+cl_int clRetainContext(cl_context context);
 cl_int clReleaseContext(cl_context context);
 
 cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device, cl_command_queue_properties properties, cl_int *errcode_ret);
+cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info name, size_t room, void *value, size_t *size);
+cl_int clRetainCommandQueue(cl_command_queue queue);
 cl_int clReleaseCommandQueue(cl_command_queue queue);
 cl_int clFlush(cl_command_queue queue);
 cl_int clFinish(cl_command_queue queue);
@@ -43,6 +47,9 @@ cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags, cl_buffer_create_typ
 cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format *format, const cl_image_desc *description, void *host_ptr, cl_int *errcode_ret);
 cl_int clGetSupportedImageFormats(cl_context context, cl_mem_flags flags, cl_mem_object_type type, cl_uint room, cl_image_format *formats, cl_uint *count);
 cl_int clSetMemObjectDestructorCallback(cl_mem memory, void *notify, void *data);
+cl_int clGetMemObjectInfo(cl_mem memory, cl_mem_info name, size_t room, void *value, size_t *size);
+cl_int clGetImageInfo(cl_mem image, cl_image_info name, size_t room, void *value, size_t *size);
+cl_int clRetainMemObject(cl_mem memory);
 cl_int clReleaseMemObject(cl_mem memory);
 
 cl_sampler clCreateSampler(cl_context context, cl_bool normalized, cl_addressing_mode addressing, cl_filter_mode filter, cl_int *errcode_ret);
@@ -67,6 +74,7 @@ cl_int clSetEventCallback(cl_event event, cl_int status, void *notify, void *dat
 cl_int clWaitForEvents(cl_uint count, const cl_event *events);
 cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t room, void *value, size_t *size);
 cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t room, void *value, size_t *size);
+cl_int clRetainEvent(cl_event event);
 cl_int clReleaseEvent(cl_event event);
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset, const size_t *global, const size_t *local, cl_uint waits, const cl_event *wait_list, cl_event *event);

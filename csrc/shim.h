@@ -15,7 +15,8 @@ enum { TAKES_NOTHING, TAKES_INTEGER, TAKES_REAL, TAKES_OBJECT };
 
 struct parameter {
     int takes;
-    size_t size;          /* of a number, or of an array's element */
+    size_t size, width;   /* of a value: its bytes, and its count of numbers */
+    size_t lane_size;     /* of one number, or of an array's element */
     int64_t least, most;  /* of an integer */
     uintptr_t numpy_type; /* the id of the parameter's own NumPy scalar type, or for a pointer of ndarray */
     uint32_t key;         /* the same for all parameters that accept the same objects */

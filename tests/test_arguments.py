@@ -12,8 +12,12 @@ import webclpy as webcl
 
 INTEGERS = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2"}
 INTEGERS |= {"int": "i4", "uint": "u4", "long": "i8", "ulong": "u8"}
-PAIR = "typedef struct { char tag; float value; } Pair;"
+TYPES = "typedef struct { char tag; float value; } Pair; typedef float real; typedef long wide;"
 PAIR_FIELDS = [("tag", "i1"), ("value", "f4")]
+NUMBERS = st.integers(-300, 300) | st.sampled_from([2.0, 2.5, 1e300, np.int32(2), np.float64(2)])
+DTYPES = st.sampled_from(["f4", "f8", "i2", "u2", "i8", "u1"])
+ARRAYS = st.builds(np.arange, st.sampled_from([1, 3, 4, 8]), dtype=DTYPES)
+VALUES = NUMBERS | ARRAYS | st.tuples(NUMBERS, NUMBERS, NUMBERS) | st.sampled_from([None, "1", 1j])
 
 
 @pytest.fixture(params=["launch", "run", "setArg"])
@@ -77,6 +81,10 @@ def test_floats_arrive_as_bits(echo, value):
         ("float3", (1, 2, 3), np.float32([1, 2, 3])),
         ("float3", np.float32([1, 2, 3]), np.float32([1, 2, 3])),
         ("float3", np.float32([1, 2, 3, 4]), np.float32([1, 2, 3])),
+        ("float3", np.array([1.0, 2, 3]), np.float32([1, 2, 3])),
+        ("uchar2", np.array([1, 255]), np.uint8([1, 255])),
+        ("float2", 1 + 2j, np.float32([1, 2])),
+        ("float2", np.complex128(1 + 2j), np.float32([1, 2])),
         ("uchar16", list(range(16)), np.arange(16, dtype="u1")),
     ],
 )
@@ -99,6 +107,9 @@ def test_conversions(echo, name, value, expected):
         ("float", 1e300, "VALUE"),
         ("float", 10**400, "VALUE"),
         ("float", np.complex64(1j), "VALUE"),
+        ("float", webcl.NULL, "VALUE"),
+        ("int2", 1j, "VALUE"),
+        ("uchar2", np.array([1, 256]), "VALUE"),
         ("float4", 1.0, "SIZE"),
         ("float4", (1, 2, 3), "SIZE"),
         ("char2", np.int32([1, 2, 3]), "SIZE"),
@@ -121,23 +132,51 @@ def test_only_set_arg_takes_the_first_of_a_longer_array(queue, kernel_of):
             call(kernel, 1, out, sizes)
 
 
-def test_structs_are_measured_on_the_device(echo):
-    aligned = np.dtype(PAIR_FIELDS, align=True)
-    assert echo("Pair", np.array((7, 2.5), aligned)[()], PAIR)[:8].view(aligned)[0].item() == (
-        7,
-        2.5,
+@pytest.mark.parametrize("name", ["float", "uchar", "long", "float3", "short8"])
+@given(value=VALUES)
+def test_a_typedef_is_the_type_that_it_stands_for(echo, name, value):
+    def outcome(type_name):
+        try:
+            return echo(type_name, value, f"typedef {name} alias;")[
+                : 12 if "3" in name else 16
+            ].tobytes()
+        except webcl.WebCLException as error:
+            return error.name, error.message.replace("alias", name)
+
+    assert outcome("alias") == outcome(name)
+
+
+@pytest.mark.parametrize(("lane", "width"), [("char", 2), ("uint", 3), ("long", 16), ("float", 4)])
+@given(data=st.data())
+def test_a_tuple_and_a_list_are_judged_alike(echo, lane, width, data):
+    """C reads a tuple by itself, and hands a list to Python."""
+    lanes = data.draw(
+        st.lists(st.integers(-2, 130) | st.just(1.5), min_size=width - 1, max_size=width)
     )
-    with raises("INVALID_ARG_SIZE", "takes 8 bytes .* not 5.*align=True"):
-        echo("Pair", np.array((7, 2.5), PAIR_FIELDS)[()], PAIR)
+
+    def outcome(value):
+        try:
+            return echo(f"{lane}{width}", value)[: 12 if width == 3 else 128].tobytes()
+        except webcl.WebCLException as error:
+            return str(error)
+
+    assert outcome(tuple(lanes)) == outcome(lanes)
 
 
-def test_a_typedef_is_never_guessed(echo):
-    preamble = "typedef float real;"
-    assert echo("real", np.float32(2), preamble).view("f4")[0] == 2
-    with raises("INVALID_ARG_VALUE", "typed value"):
-        echo("real", 2.0, preamble)
-    with raises("INVALID_ARG_SIZE"):
-        echo("real", np.float64(2), preamble)
+def test_null_pointers(queue, kernel_of):
+    kernel = kernel_of("""kernel void k(global int *out, global const int *a, constant float *b) {
+        *out = (a ? *a : -1) + (b ? *b : -10); }""")
+    out = queue.zeros(1, "i4")
+    for a, b, expected in (webcl.NULL, webcl.NULL, -11), (np.int32([5]), webcl.NULL, -5):
+        queue.run(kernel, 1, out, a, b)
+        assert queue.download(out)[0] == expected
+    for index, value in enumerate([out, webcl.NULL, queue.upload(np.float32([3]))]):
+        kernel.setArg(index, value)
+    queue.enqueueTask(kernel)
+    assert queue.download(out)[0] == 2
+    for call in queue.run, queue.launch:
+        with raises("INVALID_ARG_VALUE", r"not None; .*webcl\.NULL"):
+            call(kernel, 1, out, None, webcl.NULL)
 
 
 def test_nodep_types(queue, kernel_of):
@@ -170,11 +209,14 @@ def test_nodep_types(queue, kernel_of):
         ("float3", np.zeros((4, 4), "f4"), None),
         ("float3", np.zeros((4, 3), "f4"), r"shape \(n, 4\)"),
         ("Pair", np.zeros(4, np.dtype(PAIR_FIELDS, align=True)), None),
-        ("Pair", np.zeros(8, PAIR_FIELDS), "align=True"),
+        ("Pair", np.zeros(8, PAIR_FIELDS), "`value` as float32 at byte 4"),
+        ("real", np.zeros(4, "f4"), None),
+        ("real", np.zeros(4, "i4"), "needs float32 data, not int32"),
+        ("wide", np.zeros((2, 2), "i4"), "needs int64 data, not int32"),
     ],
 )
 def test_pointers_are_checked_by_dtype(queue, kernel_of, element, data, complaint):
-    kernel = kernel_of(f"{PAIR} kernel void k(global {element} *p) {{ *(global uchar *)p = 1; }}")
+    kernel = kernel_of(f"{TYPES} kernel void k(global {element} *p) {{ *(global uchar *)p = 1; }}")
     buffer = queue.upload(data)
     if complaint:
         for attempt in (queue.run, data), (queue.launch, buffer):

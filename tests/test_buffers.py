@@ -48,8 +48,7 @@ def test_bad_buffers(context, arguments, error):
 @given(st.integers(-2, 70), st.integers(-2, 70), st.integers(0, 20), st.booleans())
 def test_transfers_stay_in_bounds(queue, offset, size, length, blocking):
     contents = np.arange(64, dtype="u1")
-    buffer, host = queue.upload(contents), np.zeros(length, "u4")
-    queue.enqueueReadBuffer(buffer, True, 0, 1, np.zeros(1, "u1"))  # so that C sees the next one
+    buffer, host = queue.upload(contents.view("u4")), np.zeros(length, "u4")
     if offset >= 0 and 0 < size <= min(64 - offset, host.nbytes) and size % 4 == 0:
         queue.enqueueReadBuffer(buffer, blocking, offset, size, host)
         queue.finish()
@@ -76,8 +75,8 @@ def test_unfit_host_arrays(queue):
     for host in np.array([None] * 8), np.zeros(8, [("a", object)]), [0] * 64, None:
         with pytest.raises(TypeError):
             queue.enqueueReadBuffer(buffer, True, 0, 64, host)
-    for out in frozen, np.zeros(16, "f4"), np.zeros(15, "i4"):
-        with raises("INVALID_VALUE", "`out`"):
+    for out in frozen, np.zeros(16, "f4"), np.zeros(17, "i4"):
+        with raises("INVALID_VALUE", "read-only|not float32|does not fit"):
             queue.download(buffer, out)
 
 

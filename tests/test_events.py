@@ -158,3 +158,14 @@ def test_events_order_two_queues(queue, context):
     assert other.download(buffer).all()
     with raises("INVALID_CONTEXT"):
         webcl.createContext().createCommandQueue().enqueueBarrier([written])
+
+
+def test_an_event_can_be_waited_for(context, queue):
+    queue.enqueueFillBuffer(queue.zeros(4, "u1"), b"1", 0, 4, None, event := webcl.WebCLEvent())
+    event.wait()
+    assert event.status == webcl.COMPLETE
+    with raises("INVALID_EVENT", "empty"):
+        webcl.WebCLEvent().wait()
+    threading.Timer(0.02, (gate := context.createUserEvent()).setStatus, [-1]).start()
+    with raises("EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"):
+        gate.wait()

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from contextlib import nullcontext
 from functools import partial
 
@@ -248,3 +249,26 @@ def test_scripts_work_on_an_out_of_order_queue(context, kernel_of, any_memory):
     queue.launch(kernel_of(ADD), 5000, twos := queue.upload(x), queue.upload(x))
     queue.run(kernel_of(ADD), 5000, y, twos)
     assert (y == 2).all()
+
+
+def test_a_global_offset(queue, kernel_of):
+    mark = kernel_of(
+        "kernel void mark(global int *p) { p[get_global_id(1) * 4 + get_global_id(0)]++; }"
+    )
+    queue.run(mark, (2, 1), grid := np.zeros((2, 4), "i4"), globalOffset=(1, 1))
+    queue.launch(mark, 1, buffer := queue.upload(grid), globalOffset=3)
+    assert queue.download(buffer).tolist() == [[0, 0, 0, 1], [0, 1, 1, 0]]
+    for offset in -1, (0, 0), 2**32 - 1:
+        with raises("INVALID_GLOBAL_OFFSET"):
+            queue.launch(mark, 1, buffer, globalOffset=offset)
+
+
+def test_timing_a_kernel(queue, kernel_of):
+    skip_on("rusticl", "it has no profiling")
+    count = kernel_of("kernel void count(global int *runs, global int *host) { ++*runs; ++*host; }")
+    runs, host = queue.zeros(1, "i4"), np.zeros(1, "i4")
+    started = time.perf_counter()
+    assert 0 <= queue.time(count, 1, runs, host, localSize=1) < time.perf_counter() - started
+    assert 4 <= queue.download(runs)[0] <= 102 and host[0] == 0
+    with raises("INVALID_ARG_VALUE", "not float64"):
+        queue.time(count, 1, runs, np.zeros(1))

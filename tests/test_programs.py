@@ -1,4 +1,5 @@
 import queue as queues
+from pathlib import Path
 
 import pytest
 from support import raises, skip_on
@@ -87,3 +88,51 @@ def test_a_forgotten_kernel_keyword(context):
     assert program.createKernelsInProgram() == []
     with raises("INVALID_KERNEL_NAME", "`kernel` missing"):
         program.createKernel("k")
+
+
+def value_of(queue, program):
+    queue.run(program.createKernel("one"), 1, result := bytearray(4))
+    return result[0]
+
+
+def test_a_file_finds_its_headers_in_folders_with_spaces(context, queue, tmp_path, monkeypatch):
+    for name, text in {
+        "my kernels/one.cl": f'\ufeff// caf\u00e9\r\n#include "near.h"\r\n#include <far.h>\r\n{TWO}',
+        "my kernels/near.h": "#define NEAR 1",
+        "more h\u00e9aders/far.h": "#define VALUE (NEAR + SUM)",
+        "near.h": "#error the working folder must not come first",
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text.encode())
+    monkeypatch.chdir(tmp_path)
+    path, folder = Path("my kernels/one.cl"), tmp_path / "more h\u00e9aders"
+    for options in (
+        ["-I", folder, "-DSUM=2"],
+        [f"-I{folder}", "-D", "SUM=2"],
+        f'-I "{folder}" -DSUM=2',
+    ):
+        assert value_of(queue, context.buildProgram(path, options)) == 3
+
+
+def test_a_listed_macro_may_have_spaces(context, queue):
+    assert value_of(queue, context.buildProgram(TWO, ["-DVALUE=1 + 2"])) == 3
+    assert value_of(queue, context.buildProgram(TWO, ["-DVALUE=A -DA=4"])) == 4
+
+
+@pytest.mark.parametrize("culprit", ["main.cl", "the header.h"])
+def test_an_error_names_the_file_and_shows_the_line(context, tmp_path, culprit):
+    (folder := tmp_path / "a folder").mkdir()
+    files = {"main.cl": b'#include "the header.h"\n', "the header.h": b"// caf\xe9\n"}
+    files[culprit] += b"\nkernel void k(global int *p) { *p = nonsense + 42; }\n"
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    with raises("BUILD_PROGRAM_FAILURE", rf"(?s)a folder/{culprit}:3:\d+.*nonsense \+ 42"):
+        context.buildProgram(folder / "main.cl")
+
+
+def test_files_that_are_no_source(context, tmp_path):
+    with pytest.raises(FileNotFoundError):
+        context.buildProgram(tmp_path / "absent.cl")
+    (path := tmp_path / "wide.cl").write_text(TWO, "utf-16")
+    with raises("INVALID_VALUE", "wide.cl .*UTF-16"):
+        context.buildProgram(path)

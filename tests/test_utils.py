@@ -86,3 +86,9 @@ def test_fill_array(target):
 def test_print_array(capsys):
     utils.printArray(np.float32([1, 2.5]))
     assert capsys.readouterr().out == "[1, 2.5]\n"
+
+
+def test_the_package_loads_its_utilities_on_first_use(python):
+    python(
+        "import sys; assert 'webclpy.utils' not in sys.modules; assert webcl.utils.roundUp(4, 5) == 8"
+    )

@@ -13,6 +13,7 @@ A WebCLContext makes everything else. Constants have OpenCL's names without `CL_
 """
 
 from . import constants
+from ._arguments.parameters import NULL
 from ._arguments.parameters import LocalMemory as local
 from ._arguments.types import ArgSize as size
 from ._arguments.types import ArgType as type
@@ -34,10 +35,18 @@ from .sampler import WebCLSampler
 __version__ = "0.1.1"
 
 __all__ = [
-    "BuildWarning", "WebCLBuffer", "WebCLCommandQueue", "WebCLContext", "WebCLDevice", "WebCLEvent",
-    "WebCLException", "WebCLImage", "WebCLImageDescriptor", "WebCLKernel", "WebCLKernelArgInfo",
-    "WebCLMemoryObject", "WebCLPlatform", "WebCLProgram", "WebCLSampler", "WebCLUserEvent",
-    "alignedArray", "createContext", "defaultQueue", "enableExtension", "getPlatforms",
-    "getSupportedExtensions", "local", "releaseAll", "size", "type", "waitForEvents",
+    "NULL", "BuildWarning", "WebCLBuffer", "WebCLCommandQueue", "WebCLContext", "WebCLDevice",
+    "WebCLEvent", "WebCLException", "WebCLImage", "WebCLImageDescriptor", "WebCLKernel",
+    "WebCLKernelArgInfo", "WebCLMemoryObject", "WebCLPlatform", "WebCLProgram", "WebCLSampler",
+    "WebCLUserEvent", "alignedArray", "createContext", "defaultQueue", "enableExtension",
+    "getPlatforms", "getSupportedExtensions", "local", "releaseAll", "size", "type",
+    "waitForEvents",
 ]  # fmt: skip
 __all__ += [name for name in dir(constants) if name[0].isupper() and name != "Final"]
+
+
+def __getattr__(name: str) -> object:
+    """Loads `webcl.utils` on first use."""
+    if name == "utils":
+        return __import__(f"{__name__}.{name}", fromlist=[name])
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

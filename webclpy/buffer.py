@@ -1,35 +1,39 @@
 """WebCLBuffer."""
 
-from typing import Any, SupportsIndex
-
-import numpy as np
+import math
+from typing import TYPE_CHECKING, SupportsIndex
 
 from . import constants as cl
 from ._arguments.regions import byte_range
 from ._runtime import handles
 from ._runtime._native import lib, sweep
 from ._runtime.handles import Buffer, Context
-from ._runtime.host import HostData
+from ._runtime.host import HostData, Shape
+from ._runtime.resource import adopt
 from .errors import WebCLException
 from .memory import WebCLMemoryObject, access_of, initial_contents
 
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
 
 class WebCLBuffer(WebCLMemoryObject[Buffer]):
-    """Device memory, from `queue.upload(array)` or `context.createBuffer(memFlags, size)`."""
+    """Device memory, from `queue.upload`, `queue.zeros` or `context.createBuffer`.
 
-    def __init__(self, context: object, handle: Buffer, parent: object = None) -> None:
-        self._dtype, self._shape, self._parent = handle.dtype, handle.shape, parent
-        super().__init__(context, handle)
+    The first two give typed memory, which has a `dtype` and refuses data of any other.
+    """
 
-    @property
-    def dtype(self) -> np.dtype[Any] | None:
-        """That of the array that was uploaded. None for plain bytes, as from `createBuffer`."""
-        return self._dtype
+    @staticmethod
+    def fromHandle(
+        handle: int, dtype: "DTypeLike | None" = None, shape: Shape | None = None
+    ) -> "WebCLBuffer":
+        """Wraps and retains another library's `cl_mem`, such as PyOpenCL's `int_ptr`, with no copy.
 
-    @property
-    def shape(self) -> tuple[int, ...] | None:
-        """That of the array that was uploaded. None for plain bytes."""
-        return self._shape
+        With a `dtype` it is typed memory, whose `shape` may cover less than all of it. A buffer
+        that is wrapped already gives the same object.
+        """
+        buffer: WebCLBuffer = adopt("buffer", handle, dtype, shape)
+        return buffer
 
     def createSubBuffer(
         self, memFlags: int, origin: SupportsIndex, sizeInBytes: SupportsIndex
@@ -37,7 +41,8 @@ class WebCLBuffer(WebCLMemoryObject[Buffer]):
         """A buffer that shares `sizeInBytes` of this one's bytes, from `origin` on.
 
         Raises MISALIGNED_SUB_BUFFER_OFFSET unless `origin` is a multiple of the device's
-        DEVICE_MEM_BASE_ADDR_ALIGN, which counts bits. `memFlags` of 0 are the parent's.
+        DEVICE_MEM_BASE_ADDR_ALIGN, which counts bits. `memFlags` of 0 are the parent's. It has
+        the parent's dtype, so it must be of whole elements.
         """
         whole = self._live()
         if self._parent is not None:
@@ -50,12 +55,12 @@ class WebCLBuffer(WebCLMemoryObject[Buffer]):
             message = f"the origin must be a multiple of {alignment} bytes, which {origin} is not"
             raise WebCLException(cl.MISALIGNED_SUB_BUFFER_OFFSET, message)
 
+        shape = _shape_of_part(whole, origin, size)
         arguments = whole, memFlags, cl.BUFFER_CREATE_TYPE_REGION, region
         part = Buffer(lib.clCreateSubBuffer, lib.clReleaseMemObject, whole, *arguments)
         part.flags, part.offset, part.size = memFlags or own_access, origin, size
-        if whole.address:
-            part.address = whole.address + origin
-            part.is_frozen, part.is_direct = whole.is_frozen, whole.is_direct
+        part.dtype, part.shape = whole.dtype, shape
+        part.share_memory_of(whole)
         return WebCLBuffer(self._context, part, self)
 
     def _free(self) -> None:
@@ -64,6 +69,18 @@ class WebCLBuffer(WebCLMemoryObject[Buffer]):
 
     def _describe(self, handle: Buffer) -> str:
         return f"of {handle.size} bytes" if self.dtype is None else f"of {self.dtype}{self.shape}"
+
+
+def _shape_of_part(whole: Buffer, origin: int, size: int) -> tuple[int, ...] | None:
+    """Whole rows stay rows."""
+    if whole.dtype is None or whole.shape is None:
+        return None
+    for row in whole.shape[1:], ():
+        step = math.prod(row) * whole.dtype.itemsize
+        if not (origin % step or size % step):
+            return size // step, *row
+    message = f"{size} bytes at {origin} would cut an element of {whole.dtype}"
+    raise WebCLException(cl.INVALID_VALUE, message)
 
 
 def create_buffer(

@@ -1,16 +1,18 @@
 """WebCLContext, and the functions that make one."""
 
+import os
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, SupportsIndex
 
 from . import constants as cl
+from ._compiler.options import Options
 from ._runtime._native import lib
 from ._runtime.calls import call
 from ._runtime.handles import Context, create_context, create_queue
 from ._runtime.host import HostData
-from ._runtime.resource import InfoTable, Resource, alive, handle_of, release_members
+from ._runtime.resource import InfoTable, Resource, adopt, alive, handle_of, release_members
 from .buffer import WebCLBuffer, create_buffer
 from .device import WebCLDevice, device_list
 from .errors import WebCLException
@@ -41,13 +43,19 @@ class WebCLContext(Resource[Context]):
         cl.CONTEXT_PLATFORM: lambda self: self._devices[0].getInfo(cl.DEVICE_PLATFORM),
     }
 
-    def __init__(self, devices: list[WebCLDevice]) -> None:
+    def __init__(self, devices: list[WebCLDevice], handle: Context | None = None) -> None:
         if len({device.getInfo(cl.DEVICE_PLATFORM) for device in devices}) > 1:
             raise WebCLException(cl.INVALID_DEVICE, "a context's devices must share one platform")
-        handle = create_context([device.handle for device in devices])
+        handle = handle or create_context([device.handle for device in devices])
         self._devices, self._members = devices, handle.members
         super().__init__(None, handle)
         _contexts.add(weakref.ref(self, _contexts.discard))
+
+    @staticmethod
+    def fromHandle(handle: int) -> "WebCLContext":
+        """Wraps and retains another library's context. One wrapped before gives the same object."""
+        context: WebCLContext = adopt("context", handle)
+        return context
 
     def createCommandQueue(
         self, device: WebCLDevice | int | None = None, properties: int | None = 0
@@ -103,12 +111,15 @@ class WebCLContext(Resource[Context]):
         """Takes an ADDRESS_ and a FILTER_ constant. The REPEAT modes need `normalizedCoords`."""
         return WebCLSampler(self, self._live(), bool(normalizedCoords), addressingMode, filterMode)
 
-    def createProgram(self, source: str) -> WebCLProgram:
-        """A program of this OpenCL C text, which is yet to be built."""
+    def createProgram(self, source: str | os.PathLike[str]) -> WebCLProgram:
+        """A program of this OpenCL C text, or of the file at a Path, which is yet to be built."""
         return WebCLProgram(self, self._live(), self._devices, source)
 
-    def buildProgram(self, source: str, options: str = "") -> WebCLProgram:
-        """`createProgram` and `build` at once. `options` are the compiler's, such as "-DN=4"."""
+    def buildProgram(self, source: str | os.PathLike[str], options: Options = "") -> WebCLProgram:
+        """`createProgram` and `build` at once. A file's folder is searched for its headers.
+
+        `options` are the compiler's: "-DN=4 -w", or ["-DN=4", "-I", Path("my headers")].
+        """
         program = self.createProgram(source)
         program.build(None, options)
         return program

@@ -12,7 +12,7 @@ from ._runtime._native import Command, ffi, lib
 from ._runtime.callbacks import Callback, bind
 from ._runtime.calls import failure, look_up
 from ._runtime.handles import Context
-from ._runtime.resource import InfoTable, Resource, handle_of
+from ._runtime.resource import InfoTable, Resource, adopt, handle_of
 from .errors import WebCLException
 
 WaitList = Sequence["WebCLEvent"] | None
@@ -25,8 +25,8 @@ _TIME = ffi.typeof("uint64_t *")
 class WebCLEvent(Resource[Command]):
     """Follows a command. It starts empty: pass it as the `event` of `launch` or an enqueue call.
 
-    Then wait with `webcl.waitForEvents([event])` or `await event`, or put it in another
-    command's `eventWaitList`. Passed as `event` again, it stands for the latest command.
+    Then wait with `event.wait()` or `await event`, or put it in another command's
+    `eventWaitList`. Passed as `event` again, it stands for the latest command.
     """
 
     _INVALID = cl.INVALID_EVENT
@@ -38,12 +38,18 @@ class WebCLEvent(Resource[Command]):
     }
 
     _is_empty = True
-    _queue: object = None
+    _queue: Any = None
     _type: int = cl.COMMAND_USER
     _stand_in: Command | None = None
 
     def __init__(self) -> None:
         self._handle = None
+
+    @staticmethod
+    def fromHandle(handle: int) -> "WebCLEvent":
+        """Wraps and retains another library's event. One that is wrapped gives the same object."""
+        event: WebCLEvent = adopt("event", handle)
+        return event
 
     @property
     def status(self) -> int:
@@ -57,7 +63,15 @@ class WebCLEvent(Resource[Command]):
         if not (command.id or self._stand_in):  # it is held back, so a user event takes its part
             self._stand_in = stand_in = Command(command.context)
             command.add_callback(lambda: stand_in.set_status(command.status))
-        return (self._stand_in or command).id
+        return self._publish((self._stand_in or command).id)
+
+    def wait(self) -> None:
+        """Waits until the command is over, or another thread has set the user event.
+
+        Raises EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST if it has failed, or another command of
+        its queue has.
+        """
+        self._live().wait()
 
     def getProfilingInfo(self, name: int) -> int:
         """A PROFILING_COMMAND_ time in nanoseconds, from a start that the device chooses.
@@ -114,6 +128,9 @@ class WebCLEvent(Resource[Command]):
     def _free(self) -> None:
         self._is_empty = False
         super()._free()
+
+    def _relatives(self) -> list[Resource[Any] | None]:
+        return [self._context, self._queue]
 
     def _describe(self, handle: Command) -> str:
         status = handle.status
@@ -186,8 +203,9 @@ def commands_of(
     events: Iterable[WebCLEvent], context: Context | None, is_blocking: bool
 ) -> tuple[Command, ...]:
     """Checks a wait list."""
-    commands = []
+    commands, has_user_event = [], False
     for event in events:
+        has_user_event |= isinstance(event, WebCLUserEvent)
         command = handle_of(event) if isinstance(event, WebCLEvent) else None
         if command is None:
             raise WebCLException(cl.INVALID_EVENT_WAIT_LIST, f"cannot wait for {event!r}")
@@ -198,8 +216,10 @@ def commands_of(
     for command in commands:
         if command.has_failed:
             command.wait()  # this raises
-    if is_blocking and not all(map(attrgetter("queue"), commands)):
-        message = "a blocking call cannot wait for a user event; use a callback or `await`"
+    if is_blocking and has_user_event:
+        message = (
+            "a blocking call cannot wait for a user event; use its `wait`, a callback or `await`"
+        )
         raise WebCLException(cl.INVALID_EVENT_WAIT_LIST, message)
     return tuple(commands)
 

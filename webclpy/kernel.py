@@ -8,16 +8,10 @@ from typing import Any, ClassVar, SupportsIndex
 import numpy as np
 
 from . import constants as cl
-from ._arguments.parameters import (
-    UNSET,
-    Argument,
-    Declaration,
-    LocalMemory,
-    NumberParameter,
-    Parameter,
-)
+from ._arguments.declarations import Declaration
+from ._arguments.parameters import UNSET, Argument, LocalMemory, NumberParameter, Parameter
 from ._arguments.signature import Kernel
-from ._arguments.types import BY_ARG_TYPE, ArgType
+from ._arguments.types import BY_ARG_TYPE, NUMERIC, ArgType
 from ._runtime import calls
 from ._runtime._native import Handle, lib
 from ._runtime.resource import Dictionary, InfoTable, Resource
@@ -121,6 +115,6 @@ def _typed(parameter: Parameter, value: Any, arg_type: int) -> Argument:
     if arg_type == ArgType.LOCAL_MEMORY_SIZE:
         return LocalMemory(value)
     declaration = Declaration(parameter.declaration.name, BY_ARG_TYPE[arg_type])
-    stated = NumberParameter(declaration, parameter.site)
+    stated = NumberParameter(declaration, NUMERIC[declaration.type_name], parameter.site)
     data: Any = stated.convert(value)
     return np.frombuffer(data, stated.numeric.lane)

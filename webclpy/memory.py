@@ -1,7 +1,9 @@
 """WebCLMemoryObject: what buffers and images have in common."""
 
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
 
 from . import constants as cl
 from ._runtime._native import Handle
@@ -40,7 +42,32 @@ class WebCLMemoryObject(Resource[M]):
     _INVALID = cl.INVALID_MEM_OBJECT
     _INFO = MEMORY_INFO
 
-    _parent: object = None
+    def __init__(
+        self, context: object, handle: M, parent: "WebCLMemoryObject[Any] | None" = None
+    ) -> None:
+        self._dtype, self._shape, self._parent = handle.dtype, handle.shape, parent
+        super().__init__(context, handle)
+
+    @property
+    def dtype(self) -> np.dtype[Any] | None:
+        """The type of its elements. None for a buffer of plain bytes, as from `createBuffer`."""
+        return self._dtype
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """That of the array that `download` gives. None for a buffer of plain bytes."""
+        return self._shape
+
+    @property
+    def nbytes(self) -> int:
+        """Its size on the device."""
+        return self._live().size
+
+    def __array__(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} is on the device: queue.download gives its array")
+
+    def _relatives(self) -> list[Resource[Any] | None]:
+        return [self._context, self._parent]
 
 
 def access_of(flags: int) -> int:

@@ -64,7 +64,7 @@ def getPlatforms() -> list[WebCLPlatform]:
 
     Raises PLATFORM_NOT_FOUND_KHR, with what to install, rather than return none.
     """
-    platforms = [platform for group in _groups() for platform in group]
+    platforms = [platform for group in platform_groups() for platform in group]
     if not platforms:
         raise WebCLException(
             cl.PLATFORM_NOT_FOUND_KHR, f"the OpenCL loader found no driver. {loader.DRIVER_REMEDY}"
@@ -99,7 +99,7 @@ def all_devices() -> list[WebCLDevice]:
 def default_device() -> WebCLDevice:
     """A GPU if there is one, else a CPU device, among those that WEBCLPY_DEVICE allows."""
     name = os.environ.get("WEBCLPY_DEVICE", "").strip()
-    for group in _groups():
+    for group in platform_groups():
         if devices := [d for platform in group for d in devices_of(platform) if _matches(d, name)]:
             return min(devices, key=_rank)
     raise _no_device(f"matches WEBCLPY_DEVICE={name!r}" if name else "")
@@ -115,7 +115,7 @@ def devices_matching(names: list[str]) -> list[WebCLDevice]:
 
 def devices_of_type(kind: int) -> list[WebCLDevice]:
     """Those of the first platform that has any."""
-    for group in _groups():
+    for group in platform_groups():
         for platform in group:
             if devices := devices_of(platform, kind):
                 return devices
@@ -132,7 +132,7 @@ def _matches(device: WebCLDevice, name: str) -> bool:
     return any(name in text.casefold() for text in [device.getInfo(cl.DEVICE_NAME), *texts])
 
 
-def _groups() -> Iterator[list[WebCLPlatform]]:
+def platform_groups() -> Iterator[list[WebCLPlatform]]:
     """The extra is slow to load, so only a search that gets that far loads it."""
     call(lib.driver_status)
     for find in loader.system_platforms, loader.extra_platforms:

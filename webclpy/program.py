@@ -1,26 +1,29 @@
 """WebCLProgram: OpenCL C source and its builds."""
 
-import re
+import copy
+import os
 import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from . import constants as cl
-from ._arguments.parameters import Measure
 from ._arguments.signature import create_kernel
-from ._arguments.types import TypeLayout
+from ._compiler import build as compiler
+from ._compiler.build import Program
+from ._compiler.options import Options, as_text
+from ._compiler.reflection import Reflection
+from ._compiler.sources import as_source
 from ._runtime import calls
-from ._runtime._native import Handle, ffi, lib, sweep
+from ._runtime._native import lib, sweep
 from ._runtime.callbacks import Callback, Task, bind, in_background
 from ._runtime.handles import Context
-from ._runtime.loader import shielded
 from ._runtime.resource import InfoTable, Resource, alive, handle_of
 from ._runtime.waiting import interruptibly
 from .device import WebCLDevice, device_list
@@ -30,24 +33,12 @@ from .kernel import WebCLKernel
 if TYPE_CHECKING:
     from .context import WebCLContext
 
-_BUILD_INFO: dict[int, Callable[[bytes], Any]] = {
-    cl.PROGRAM_BUILD_STATUS: calls.signed,
-    cl.PROGRAM_BUILD_OPTIONS: calls.text,
-    cl.PROGRAM_BUILD_LOG: calls.text,
-}
-# A compiler's warning names a line of the source. A driver's chatter does not.
-_WARNING = re.compile(r"^(?:warning: .*:\d+:\d+\b.*|.*\d+\)?: warning\b.*)", re.MULTILINE)
-_PROBE = """
-
-typedef struct {{ char first; {name} second; }} webclpy_pair;
-__kernel void webclpy_probe(__global uint *webclpy_out) {{
-    webclpy_out[0] = sizeof({name});
-    webclpy_out[1] = sizeof(webclpy_pair) - sizeof({name});
-}}
-"""
+_BUILD_KEYS = dict.fromkeys(
+    [cl.PROGRAM_BUILD_STATUS, cl.PROGRAM_BUILD_OPTIONS, cl.PROGRAM_BUILD_LOG]
+)
 
 
-class WebCLProgram(Resource[Handle]):
+class WebCLProgram(Resource[Program]):
     """OpenCL C source, from `context.createProgram`, or already built from `buildProgram`."""
 
     _INVALID = cl.INVALID_PROGRAM
@@ -55,39 +46,36 @@ class WebCLProgram(Resource[Handle]):
         cl.PROGRAM_CONTEXT: attrgetter("_context"),
         cl.PROGRAM_NUM_DEVICES: lambda self: len(self._devices),
         cl.PROGRAM_DEVICES: lambda self: self._devices[:],
-        cl.PROGRAM_SOURCE: attrgetter("_source"),
+        cl.PROGRAM_SOURCE: attrgetter("_source.text"),
     }
 
-    _measure: Measure
-
     def __init__(
-        self, context: "WebCLContext", parent: Context, devices: list[WebCLDevice], source: str
+        self,
+        context: "WebCLContext",
+        parent: Context,
+        devices: list[WebCLDevice],
+        source: str | os.PathLike[str],
     ) -> None:
-        if not isinstance(source, str):
-            raise TypeError(f"a program's source is a str, not {type(source).__name__}")
-        if not source or "\0" in source:
-            raise WebCLException(cl.INVALID_VALUE, "the source is empty or has a NUL character")
-        self._source, self._devices, self._options = source, devices, ""
+        self._source, self._devices, self._options = as_source(source), devices, ""
         self._tried_on: list[WebCLDevice] = []  # the devices of the latest build
-        self._is_built = self._is_building = False
+        self._reflection: Reflection | None = None  # of that build, if it has succeeded
+        self._is_building = False
         self._kernels: set[weakref.ref[WebCLKernel]] = set()
         self._lock = threading.Lock()  # a build must not start while a kernel is being made
-        text = parent.quirks.preamble + source.removeprefix("\N{BYTE ORDER MARK}")
-        arguments = parent, 1, [ffi.new("char[]", text.encode())], ffi.NULL
-        handle = Handle(lib.clCreateProgramWithSource, lib.clReleaseProgram, parent, *arguments)
-        super().__init__(context, handle)
+        super().__init__(context, compiler.create_program(parent, self._source))
 
     def build(
         self,
         devices: WebCLDevice | Sequence[WebCLDevice] | None = None,
-        options: str | None = None,
+        options: Options | None = None,
         whenFinished: Callback | None = None,
         *userData: object,
     ) -> None:
         """Compiles the program for these devices, or for all of the context's.
 
-        A failure raises BUILD_PROGRAM_FAILURE with the compiler's log, and the compiler's warnings
-        become one BuildWarning. Given `whenFinished`, it returns at once and later calls
+        `options` are the compiler's, in one str or a list. A failure raises BUILD_PROGRAM_FAILURE
+        with the compiler's log, and its warnings become one BuildWarning.
+        Given `whenFinished`, it returns at once and later calls
         `whenFinished(status, *userData)`. A program that has kernels cannot be built again.
         """
         program = self._live()
@@ -97,7 +85,7 @@ class WebCLProgram(Resource[Handle]):
             message = f"the devices come first: write build(options={devices!r})"
             raise WebCLException(cl.INVALID_DEVICE, message)
         chosen = self._devices if devices is None else device_list(devices, self._devices)
-        _check_options(options := "" if options is None else options)
+        options = as_text(options)
         sweep()  # commands that are over may still hold kernels of the last build
 
         def build_now() -> int:
@@ -129,8 +117,9 @@ class WebCLProgram(Resource[Handle]):
                 known = ", ".join(names) or "none; is the keyword `kernel` missing?"
                 message = f"no kernel is named {kernelName!r}; there are: {known}"
                 raise WebCLException(cl.INVALID_KERNEL_NAME, message)
-            built_for = [device.handle for device in self._tried_on]
-            handle = create_kernel(self._live(), kernelName, built_for, self._measure)
+            ids = [device.handle for device in self._tried_on]
+            built_for = {id_: compiler.has_uneven_groups(id_, self._options) for id_ in ids}
+            handle = create_kernel(self._live(), kernelName, built_for, self._built().describe)
             kernel = WebCLKernel(self._context, handle, self, self._devices)
             self._kernels.add(weakref.ref(kernel, self._kernels.discard))
         return kernel
@@ -139,39 +128,57 @@ class WebCLProgram(Resource[Handle]):
         """One for each of the program's kernels."""
         return [self.createKernel(name) for name in self._kernel_names()]
 
+    def dtype(self, name: str) -> np.dtype[Any]:
+        """The NumPy dtype of a typedef, a struct or a built-in type, as the device lays it out.
+
+        A vector is a subarray, with four lanes for three. A union, or a struct whose members
+        cannot be told, is plain bytes of the right size. An unknown name raises INVALID_VALUE.
+        """
+        if not isinstance(name, str):
+            raise TypeError(f"a type's name is a str, not {type(name).__name__}")
+        if (found := self._built().look_up(" ".join(name.split()))) is None:
+            message = f"the program has no type named {name!r} that has one layout on its devices"
+            raise WebCLException(cl.INVALID_VALUE, message)
+        return copy.deepcopy(found.dtype)  # a dtype's names can be changed
+
     def getBuildInfo(self, device: WebCLDevice, name: int) -> Any:
         """PROGRAM_BUILD_STATUS, PROGRAM_BUILD_OPTIONS or PROGRAM_BUILD_LOG."""
         program = self._live()
         device_list([device], self._devices)
-        decode = calls.look_up(_BUILD_INFO, name, self)
+        calls.look_up(_BUILD_KEYS, name, self)
         if name == cl.PROGRAM_BUILD_OPTIONS:
             return self._options  # without those that we add
         if self._is_building or device not in self._tried_on:  # drivers may block or refuse
             status = cl.BUILD_IN_PROGRESS if device in self._tried_on else cl.BUILD_NONE
             return status if name == cl.PROGRAM_BUILD_STATUS else ""
-        return decode(calls.query(lib.clGetProgramBuildInfo, program, device.handle, name))
+        if name == cl.PROGRAM_BUILD_LOG:
+            return compiler.log_of(program, device.handle)
+        return calls.signed(calls.query(lib.clGetProgramBuildInfo, program, device.handle, name))
 
-    def _describe(self, handle: Handle) -> str:
-        return f"of {', '.join(self._kernel_names())}" if self._is_built else "not built"
+    def _free(self) -> None:
+        self._reflection = None  # it holds the handle
+        super()._free()
+
+    def _describe(self, handle: Program) -> str:
+        return f"of {', '.join(self._kernel_names())}" if self._reflection else "not built"
 
     def _begin_build(self, devices: list[WebCLDevice], options: str) -> None:
         with self._lock:
             if self._is_building or any(map(handle_of, alive(self._kernels))):
                 message = "a program that has kernels, or is being built, cannot be built again"
                 raise WebCLException(cl.INVALID_OPERATION, message)
-            self._is_building, self._is_built = True, False
+            self._is_building, self._reflection = True, None
             self._tried_on, self._options = devices, options
 
-    def _compile(self, program: Handle) -> int:
-        ids = [device.handle for device in self._tried_on]
-        flags = f"-cl-kernel-arg-info {self._options}".encode(errors="surrogateescape")
-        status: int = shielded(
-            lib.clBuildProgram, program, len(ids), ids, flags, ffi.NULL, ffi.NULL
-        )
-        context_class: Any = type(self._context)
-        new_context = partial(context_class, self._tried_on[:1])
-        self._measure = cache(partial(_measure, new_context, self._source, self._options))
-        self._is_built, self._is_building = not status, False
+    def _compile(self, program: Program) -> int:
+        try:
+            ids = [device.handle for device in self._tried_on]
+            reflection = Reflection(program, ids, self._options)
+            if not (status := compiler.build(program, ids, self._options)):
+                reflection.settle()
+                self._reflection = reflection if self._handle else None
+        finally:
+            self._is_building = False
         return status
 
     def _unless_released(self, task: Task) -> None:
@@ -184,7 +191,7 @@ class WebCLProgram(Resource[Handle]):
 
     def _warn(self) -> None:
         is_muted = "-w" in self._options.split()  # Oclgrind ignores that option
-        if not is_muted and (lines := dict.fromkeys(_WARNING.findall(self._log()))):
+        if not is_muted and (lines := compiler.warnings_in(self._log())):
             message = "\n".join(["the program was built with warnings:", *lines])
             warnings.warn(message, BuildWarning, stacklevel=_callers_level())
 
@@ -192,26 +199,19 @@ class WebCLProgram(Resource[Handle]):
         if status not in (cl.BUILD_PROGRAM_FAILURE, cl.INVALID_BUILD_OPTIONS):
             return calls.failure(status, lib.clBuildProgram)
         options = f" with the options {self._options!r}" if self._options else ""
-        return WebCLException(status, f"the program did not build{options}:\n{self._log()}")
+        log = compiler.with_source_lines(self._log(), self._source)
+        subject = self._source.path or "the program"
+        return WebCLException(status, f"{subject} did not build{options}:\n{log}")
+
+    def _built(self) -> Reflection:
+        self._live()
+        if (reflection := self._reflection) is None:
+            raise calls.failure(cl.INVALID_PROGRAM_EXECUTABLE, "asking for a kernel or a type")
+        return reflection
 
     def _kernel_names(self) -> list[str]:
-        program = self._live()
-        if not self._is_built:
-            raise calls.failure(cl.INVALID_PROGRAM_EXECUTABLE, "creating a kernel")
-        try:
-            names = calls.text(calls.query(lib.clGetProgramInfo, program, cl.PROGRAM_KERNEL_NAMES))
-        except WebCLException as error:
-            if error.code != cl.INVALID_PROGRAM_EXECUTABLE:
-                raise
-            return []  # that is how Intel's runtime says that there are none
-        return [name for name in names.split(";") if name]
-
-
-def _check_options(options: str) -> None:
-    if not isinstance(options, str):
-        raise TypeError(f"build options are one str, not {type(options).__name__}")
-    if "\0" in options or options.split()[-1:] in (["-D"], ["-I"]):
-        raise WebCLException(cl.INVALID_BUILD_OPTIONS, f"the options {options!r} are incomplete")
+        self._built()
+        return compiler.kernel_names(self._live())
 
 
 def _callers_level() -> int:
@@ -220,22 +220,3 @@ def _callers_level() -> int:
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
     return level
-
-
-def _measure(
-    new_context: Callable[[], "WebCLContext"], source: str, options: str, name: str
-) -> TypeLayout | None:
-    """Measures a program's own type on the device, since a driver tells only its name.
-
-    Gives None for a type that has no size, or no name that a program could write.
-    """
-    with new_context() as context:  # the program's own may have been released
-        try:
-            program = context.buildProgram(source + _PROBE.format(name=name), f"{options} -w")
-        except WebCLException as error:
-            if error.code == cl.BUILD_PROGRAM_FAILURE:
-                return None
-            raise
-        answer = np.zeros(2, np.uint32)
-        context.createCommandQueue().run(program.createKernel("webclpy_probe"), 1, answer)
-    return TypeLayout(*answer.tolist())

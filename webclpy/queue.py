@@ -1,13 +1,16 @@
 """WebCLCommandQueue."""
 
+import math
 from collections.abc import Sequence
 from operator import attrgetter
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeVar, overload
 
 import numpy as np
 
 from . import constants as cl
-from ._arguments import regions
+from ._arguments import arrays, regions
+from ._arguments.dtypes import require_same_elements
 from ._arguments.mapping import Transfer, plan_map, plan_unmap
 from ._arguments.parameters import Argument
 from ._arguments.regions import (
@@ -21,25 +24,29 @@ from ._arguments.regions import (
     triple,
 )
 from ._arguments.signature import Sizes
-from ._arguments.staging import collect_results, stage_arguments
-from ._runtime._native import Command, lend, lib
+from ._arguments.staging import collect_results, stage_arguments, uploaded
+from ._runtime._native import Command, lib
 from ._runtime.callbacks import Callback, bind
-from ._runtime.handles import Buffer, DeviceQueue, Image, buffer_size, create_buffer
-from ._runtime.host import ALIGNMENT, Array, HostData, as_array, is_raw, scratch_array
-from ._runtime.resource import InfoTable, Resource, unwrap
+from ._runtime.handles import Buffer, DeviceQueue, Image
+from ._runtime.host import Array, ArrayLike, HostData, Shape, is_raw, shape_and_dtype
+from ._runtime.resource import InfoTable, Resource, adopt, unwrap
 from .buffer import WebCLBuffer
 from .device import WebCLDevice
 from .errors import WebCLException
 from .event import WaitList, WebCLEvent, commands_of, fill, require_fillable
-from .image import WebCLImage
+from .image import WebCLImage, image_of
 from .kernel import WebCLKernel
 
 if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
     from .context import WebCLContext
 
 Out = TypeVar("Out", bound=HostData)
+Stored = TypeVar("Stored", WebCLBuffer, WebCLImage)
 
-_BYTE = np.dtype(np.uint8)
+_MOST_TIMED_RUNS = 101
+_TIMING_SECONDS = 0.1
 _INTEGERS = int, np.integer
 _COMMAND_TYPES = {
     lib.clEnqueueReadBuffer: cl.COMMAND_READ_BUFFER,
@@ -89,6 +96,15 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         self._device, self._properties, self._parent = device, properties, handle.context
         super().__init__(context, handle)
 
+    @staticmethod
+    def fromHandle(handle: int) -> "WebCLCommandQueue":
+        """Wraps and retains another library's queue. Its commands and ours keep their order.
+
+        A queue that is wrapped already gives the same object.
+        """
+        queue: WebCLCommandQueue = adopt("queue", handle)
+        return queue
+
     @property
     def context(self) -> "WebCLContext":
         """The context that made this queue, which also builds programs and creates buffers."""
@@ -107,19 +123,21 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         globalSize: Sizes,
         *args: Argument,
         localSize: Sizes | None = None,
+        globalOffset: Sizes | None = None,
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
         """Enqueues a kernel with these arguments, and does not wait. `setArg` plays no part.
 
-        `globalSize` is the count of work-items: an int, or up to three. `localSize` must divide it.
-        Numbers are converted to their parameters' types, pointers take buffers of the right dtype,
-        and `local` pointers take `webcl.local(nbytes)`. A misfit raises INVALID_ARG_VALUE or
-        INVALID_ARG_SIZE, and names the parameter.
+        `globalSize` is the count of work-items: an int, or up to three. `localSize` must divide it,
+        and `globalOffset` is the first work-item's id. Numbers are converted to their parameters'
+        types, pointers take buffers of the right dtype or `webcl.NULL`, and `local` pointers take
+        `webcl.local(nbytes)`. A misfit raises INVALID_ARG_VALUE or INVALID_ARG_SIZE, and names the
+        parameter.
         """
         queue = self._handle or self._live()
         waits = None if eventWaitList is None is event else self._waits(eventWaitList, event)
-        command = queue.launch(kernel, globalSize, localSize, None, args, waits)
+        command = queue.launch(kernel, globalSize, localSize, globalOffset, args, waits)
         if event is not None:
             fill(event, command, cl.COMMAND_NDRANGE_KERNEL, self, self._context)
 
@@ -129,21 +147,48 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         globalSize: Sizes,
         *args: Argument,
         localSize: Sizes | None = None,
+        globalOffset: Sizes | None = None,
     ) -> None:
         """Like `launch`, but waits, and a pointer may be given a host array to update in place.
 
-        Any view will do. A read-only one needs a `const` parameter, and an input that overlaps an
-        output is read from a copy.
+        Any view will do, and so will a PyTorch CPU tensor. A read-only one needs a `const`
+        parameter, and an input that overlaps an output is read from a copy.
         """
         queue = self._handle or self._live()
         args, stages = stage_arguments(queue, unwrap(kernel, WebCLKernel, self._parent), args)
         if not queue.is_in_order:
             self.enqueueBarrier()
-        command = queue.launch(kernel, globalSize, localSize, None, args, None)
+        command = queue.launch(kernel, globalSize, localSize, globalOffset, args, None)
         if stages:
             collect_results(queue, command, stages)
         else:
             command.wait()
+
+    def time(
+        self,
+        kernel: WebCLKernel,
+        globalSize: Sizes,
+        *args: Argument,
+        localSize: Sizes | None = None,
+        globalOffset: Sizes | None = None,
+    ) -> float:
+        """A kernel's median time on the device, in seconds. It takes what `run` takes.
+
+        After a warm-up it runs the kernel 3 to 101 times, for about 0.1 s. Buffers get the writes
+        of every run. Host arrays are uploaded once beforehand, and stay as they are.
+        """
+        self.finish()
+        values = uploaded(unwrap(kernel, WebCLKernel, self._parent), args, self.upload)
+        sizes: dict[str, Any] = {"localSize": localSize, "globalOffset": globalOffset}
+        event, times, deadline = WebCLEvent(), list[int](), math.inf
+        with self._context.createCommandQueue(self._device, cl.QUEUE_PROFILING_ENABLE) as timed:
+            while len(times) <= 3 or (len(times) <= _MOST_TIMED_RUNS and perf_counter() < deadline):
+                timed.launch(kernel, globalSize, *values, **sizes, event=event)
+                event.wait()
+                start = event.getProfilingInfo(cl.PROFILING_COMMAND_START)
+                times.append(event.getProfilingInfo(cl.PROFILING_COMMAND_END) - start)
+                deadline = min(deadline, perf_counter() + _TIMING_SECONDS)
+        return sorted(times[1:])[len(times[1:]) // 2] / 1e9
 
     @overload
     def enqueueNDRangeKernel(
@@ -190,56 +235,57 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
 
     # Buffers
 
-    def upload(self, array: HostData) -> WebCLBuffer:
-        """A new buffer with a copy of `array`, whose dtype and shape it remembers.
+    def zeros(self, shape: Shape, dtype: "DTypeLike") -> WebCLBuffer:
+        """A new typed buffer of zeros. For a struct, `dtype` comes from `program.dtype`."""
+        self._live()
+        extents, element = shape_and_dtype(shape, dtype)
+        buffer = arrays.new_buffer_of(self._parent, math.prod(extents) * element.itemsize, None)
+        buffer.dtype, buffer.shape = element, extents
+        return WebCLBuffer(self._context, buffer)
 
-        Any view will do. It waits only for earlier commands that write to `array`.
+    @overload
+    def upload(self, array: ArrayLike, out: None = None) -> WebCLBuffer: ...
+
+    @overload
+    def upload(self, array: ArrayLike, out: Stored, offset: SupportsIndex = 0) -> Stored: ...
+
+    def upload(self, array: ArrayLike, out: Any = None, offset: SupportsIndex = 0) -> Any:
+        """Copies any view, or anything with `__array__`, to a new buffer of its dtype and shape.
+
+        That waits only for earlier commands that write to `array`. Given `out`, a buffer or an
+        image, it waits for all of them and copies to that, from the element at `offset` on.
         """
-        queue, source = self._handle or self._live(), as_array(array)
-        host, size = lend(source, False), source.nbytes
-        queue.drain(host)
-        if size:
-            buffer_size(self._parent, size)
-            host = host if source.flags.c_contiguous else lend(np.ascontiguousarray(source), False)
-            buffer = create_buffer(self._parent, cl.MEM_READ_WRITE, size, host)
-        else:  # OpenCL has no empty buffers
-            buffer = create_buffer(self._parent, cl.MEM_READ_WRITE, ALIGNMENT, None)
-        buffer.flags, buffer.size = cl.MEM_READ_WRITE, size
+        queue = self._handle or self._live()
+        source = arrays.settled(queue, array)
+        if out is not None:
+            target = self._image(out) if isinstance(out, WebCLImage) else self._target(out)
+            arrays.write(queue, target, source, offset)
+            return out
+        if offset:
+            raise WebCLException(cl.INVALID_VALUE, "an offset needs `out`, the buffer to copy to")
+        buffer = arrays.new_buffer_of(self._parent, source.nbytes, source)
         if source is array or not is_raw(array):
             buffer.dtype, buffer.shape = source.dtype, source.shape
         return WebCLBuffer(self._context, buffer)
 
     @overload
-    def download(self, buffer: WebCLBuffer, out: None = None) -> Array: ...
+    def download(self, buffer: Stored, out: None = None, offset: SupportsIndex = 0) -> Array: ...
 
     @overload
-    def download(self, buffer: WebCLBuffer, out: Out) -> Out: ...
+    def download(self, buffer: Stored, out: Out, offset: SupportsIndex = 0) -> Out: ...
 
-    def download(self, buffer: WebCLBuffer, out: HostData | None = None) -> HostData:
-        """Waits for earlier commands, and returns the buffer's contents in `out` or a new array.
+    def download(
+        self, buffer: Stored, out: HostData | None = None, offset: SupportsIndex = 0
+    ) -> HostData:
+        """Waits for earlier commands, and returns a buffer's or an image's contents.
 
-        The new array has the dtype and shape that were uploaded, or else is of bytes. `out` may be
-        any writable view with the buffer's size and, if that has one, its dtype.
+        A new array has the memory's dtype and shape, or else is of bytes; from an `offset`, which
+        counts elements, it is flat. Or `out`, any writable view of that dtype, is filled.
         """
-        queue, source = self._handle or self._live(), unwrap(buffer, WebCLBuffer, self._parent)
-        if out is None:
-            shape = (source.size,) if source.shape is None else source.shape
-            out = target = landing = scratch_array(
-                shape, _BYTE if source.dtype is None else source.dtype
-            )
-        else:
-            target = regions.whole_target(source, out)
-            landing = (
-                target if target.flags.c_contiguous else scratch_array(target.shape, target.dtype)
-            )
-        host, size = lend(landing, True), source.size
-        if size and not (source.is_direct and queue.copy_in_turn(host.id, source.address, size)):
-            if not queue.is_in_order:
-                self.enqueueBarrier()
-            queue.enqueue(lib.clEnqueueReadBuffer, (source, 0, size, host)).wait()
-        if landing is not target:
-            target[...] = landing
-        return out
+        kind: Any = WebCLImage if type(buffer) is WebCLImage else WebCLBuffer
+        return arrays.read(
+            self._handle or self._live(), unwrap(buffer, kind, self._parent), out, offset
+        )
 
     def enqueueReadBuffer(
         self,
@@ -287,6 +333,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Copies bytes on the device. Ranges that overlap raise MEM_COPY_OVERLAP."""
         source, target = unwrap(srcBuffer, WebCLBuffer, self._parent), self._target(dstBuffer)
+        require_same_elements(source, target)
         start, size = byte_range(source, srcOffset, numBytes)
         destination, _ = byte_range(target, dstOffset, numBytes)
         if source.whole is target.whole:
@@ -327,7 +374,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         Origins and the region are (bytes, rows, slices). A pitch of 0 means tightly packed.
         """
         source, extent = unwrap(buffer, WebCLBuffer, self._parent), triple(region, 1)
-        host = host_elements(hostPtr, True, hostRowPitch, hostSlicePitch)
+        host = host_elements(source, hostPtr, True, hostRowPitch, hostSlicePitch)
         near, near_pitches = rectangle(
             source, bufferOrigin, extent, bufferRowPitch, bufferSlicePitch
         )
@@ -352,7 +399,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Copies a box of bytes from `hostPtr`. The arguments are `enqueueReadBufferRect`'s."""
         target, extent = self._target(buffer), triple(region, 1)
-        host = host_elements(hostPtr, False, hostRowPitch, hostSlicePitch)
+        host = host_elements(target, hostPtr, False, hostRowPitch, hostSlicePitch)
         near, near_pitches = rectangle(
             target, bufferOrigin, extent, bufferRowPitch, bufferSlicePitch
         )
@@ -376,6 +423,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Like `enqueueReadBufferRect`, from one buffer to another."""
         source, target = unwrap(srcBuffer, WebCLBuffer, self._parent), self._target(dstBuffer)
+        require_same_elements(source, target)
         extent = triple(region, 1)
         near, near_pitches = rectangle(source, srcOrigin, extent, srcRowPitch, srcSlicePitch)
         far, far_pitches = rectangle(target, dstOrigin, extent, dstRowPitch, dstSlicePitch)
@@ -421,6 +469,15 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         buffer.whole.mappings.remove(mapping)
 
     # Images
+
+    def uploadImage(self, pixels: ArrayLike, channelType: int | None = None) -> WebCLImage:
+        """A new image of (height, width) or (height, width, channels). Four axes make it 3-D.
+
+        Integers of 8 and 16 bits are normalized, for `read_imagef`, unless `channelType` is one
+        such as UNSIGNED_INT8. Channels that the device lacks, as three, are kept as RGBA.
+        """
+        source = arrays.settled(self._live(), pixels)
+        return WebCLImage(self._context, image_of(self._parent, source, channelType))
 
     def enqueueReadImage(
         self,
@@ -490,6 +547,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Copies pixels to a buffer, where they lie tightly packed from `dstOffset` on."""
         image, buffer = self._image(srcImage), self._target(dstBuffer)
+        require_same_elements(image, buffer)
         origin, extent, size = box(image, srcOrigin, srcRegion)
         buffer, offset = nameable(buffer, byte_range(buffer, dstOffset, size)[0])
         copy = image, buffer, origin, extent, offset
@@ -507,6 +565,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Copies pixels that lie tightly packed in a buffer, from `srcOffset` on, to an image."""
         buffer, image = unwrap(srcBuffer, WebCLBuffer, self._parent), self._image(dstImage)
+        require_same_elements(image, buffer)
         origin, extent, size = box(image, dstOrigin, dstRegion)
         buffer, offset = nameable(buffer, byte_range(buffer, srcOffset, size)[0])
         copy = buffer, image, offset, origin, extent

@@ -10,6 +10,7 @@ import both
 import direct
 import numpy as np
 import pyopencl as cl
+import pyopencl.array
 from harness import Row
 
 import webclpy as webcl
@@ -38,6 +39,11 @@ BY_SIZE = {
     "buffer to image": ("q.enqueueCopyBufferToImage(x, i, 0, o, area)", "cl.enqueue_copy(Q, I, X, offset=0, origin=o, region=area)"),
     "new buffer from an array": ("q.upload(h)", "cl.Buffer(C, RW | 32, hostbuf=H)"),
     "new zeroed buffer": ("c.createBuffer(RW, size)", "cl.enqueue_fill_buffer(Q, cl.Buffer(C, RW, size), zero, 0, size).wait()"),
+    "zeros": ("q.zeros(n, np.float32)", "cl.array.zeros(Q, n, np.float32).finish()"),
+    "upload to a buffer": ("q.upload(h, y)", "cl.enqueue_copy(Q, Y, H)"),
+    "download to an array": ("q.download(x, h)", "cl.enqueue_copy(Q, H, X)"),
+    "uploadImage": ("q.uploadImage(pixels)", "cl.image_from_array(C, pixels, 4)"),
+    "download an image": ("q.download(i)", "cl.enqueue_copy(Q, np.empty_like(pixels), I, origin=o, region=area)"),
     "new buffer (PyOpenCL's is not zeroed)": ("c.createBuffer(RW, size)", "cl.Buffer(C, RW, size)"),
     "new image from an array": ("c.createImage(RW, described, h)", "cl.create_image(C, RW | 32, floats, area, hostbuf=H)"),
 }  # fmt: skip
@@ -53,6 +59,7 @@ ONCE = {
     "device info": ("d.getInfo(webcl.DEVICE_NAME)", "D.get_info(webcl.DEVICE_NAME)"),
     "buffer info": ("x.getInfo(webcl.MEM_SIZE)", "X.get_info(webcl.MEM_SIZE)"),
     "profiling info": ("timed.getProfilingInfo(0x1283)", "TIMED.get_profiling_info(0x1283)"),
+    "fromHandle of a new buffer": ("webcl.WebCLBuffer.fromHandle(X.int_ptr, np.float32)", "cl.array.Array(Q, n, np.float32, data=cl.Buffer.from_int_ptr(X.int_ptr))"),
     "build, cached by the driver": ("c.buildProgram(source).createKernel('scale')", "cl.Kernel(cl.Program(C, source).build(cache_dir=False), 'scale')"),
 }  # fmt: skip
 
@@ -76,6 +83,7 @@ def prepared(objects, size):
         "rect": (side * 16, side, 1),
         "area": (side, side),
         "data": data,
+        "pixels": data.reshape(side, side, 4),
         "kept": [],
     }
     scope |= {"one": np.float32(1), "zero": np.float32(0), "floats": floats, "described": described}

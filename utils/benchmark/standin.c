@@ -1,7 +1,9 @@
 /* An OpenCL driver whose calls return at once, so that only a binding's own cost is timed.
- * Both bindings reach it through an ICD loader. Whatever the source, its one kernel is
+ * Both bindings reach it through an ICD loader. Whatever the source, its kernels are
  *
- *     scale(global float *y, global const float *x, float a, int n)
+ *     NAME(global float *y, global const float *x, TYPE a, int n)
+ *
+ * with the names and types below.
  */
 
 #include <stddef.h>
@@ -11,7 +13,11 @@
 enum { INVALID_VALUE = -30 };
 
 static void *dispatch[160];
-static struct { void **dispatch; } object = {dispatch}; /* stands for every handle */
+static struct object {
+    void **dispatch;
+    const char *name, *type;
+} object = {dispatch}, /* stands for every other handle */
+  kernels[] = {{dispatch, "scale", "float"}, {dispatch, "by_typedef", "real"}, {dispatch, "by_vector", "float4"}, {dispatch, "by_struct", "Pair"}};
 
 #define INFO size_t room, void *value, size_t *size
 #define ANSWER(type, ...) return answer(&(type){__VA_ARGS__}, sizeof(type), room, value, size)
@@ -62,7 +68,8 @@ static int info(void *subject, unsigned name, INFO) {
     case 0x102F: TEXT("OpenCL 1.2");
     case 0x1030: case 0x1183: TEXT("");                            /* extensions, build log */
     case 0x102B: case 0x102C: case 0x102D: TEXT("stand-in");
-    case 0x1168: case 0x1190: TEXT("scale");
+    case 0x1168: TEXT("scale;by_typedef;by_vector;by_struct");
+    case 0x1190: TEXT(((struct object *)subject)->name);
     case 0x1031: case 0x1081: case 0x1090: case 0x1091: case 0x1161: case 0x1163: case 0x1193: case 0x1194:
         ANSWER(void *, &object);                                   /* related objects */
     default: return INVALID_VALUE;
@@ -73,8 +80,8 @@ static int device_specific_info(void *subject, void *device, unsigned name, INFO
     return info(subject, name, room, value, size);
 }
 
-static int argument_info(void *kernel, unsigned index, unsigned name, INFO) {
-    static const char *const types[] = {"float*", "float*", "float", "int"}, *const names[] = {"y", "x", "a", "n"};
+static int argument_info(struct object *kernel, unsigned index, unsigned name, INFO) {
+    const char *const types[] = {"float*", "float*", kernel->type, "int"}, *const names[] = {"y", "x", "a", "n"};
     switch (name) {
     case 0x1196: ANSWER(unsigned, index < 2 ? 0x119B : 0x119E); /* global or private */
     case 0x1197: ANSWER(unsigned, 0x11A3);                      /* no access qualifier */
@@ -91,8 +98,13 @@ static void *created(int *error) {
     return &object;
 }
 
+static void *create_kernel(any program, const char *name, int *error) {
+    struct object *kernel = &kernels[3];
+    while (kernel > kernels && strcmp(kernel->name, name)) kernel--;
+    return created(error), kernel;
+}
+
 static int succeed(void) { return 0; }
-static void *create_3(any a, any b, int *error) { return created(error); }
 static void *create_4(any a, any b, any c, int *error) { return created(error); }
 static void *create_5(any a, any b, any c, any d, int *error) { return created(error); }
 static void *create_6(any a, any b, any c, any d, any e, int *error) { return created(error); }
@@ -112,7 +124,7 @@ __attribute__((constructor)) static void fill_dispatch_table(void) {
     dispatch[3] = dispatch[8] = dispatch[12] = dispatch[20] = dispatch[32] = dispatch[39] = dispatch[42] = info;
     dispatch[33] = dispatch[40] = device_specific_info;
     dispatch[101] = argument_info;
-    dispatch[34] = create_3;                                /* kernel */
+    dispatch[34] = create_kernel;
     dispatch[9] = create_4;                                 /* queue */
     dispatch[14] = dispatch[26] = create_5;                 /* buffer, program */
     dispatch[4] = create_6;                                 /* context */

@@ -4,45 +4,32 @@ import itertools
 import operator
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, SupportsIndex
+from collections.abc import Sequence
+from typing import Any, Final, NamedTuple, SupportsIndex
 
 import numpy as np
 
 from .. import constants as cl
 from .._runtime._native import Handle, lib
-from .._runtime.calls import number, query, text
 from .._runtime.handles import Buffer, Image, Sampler
 from .._runtime.host import ALIGNMENT, Array, HostData, as_array, is_raw
 from .._runtime.resource import Resource, handle_of, invalid_code
 from ..errors import WebCLException
-from .types import NUMERIC, Numeric, TypeLayout
+from .declarations import Declaration
+from .dtypes import array_misfit, value_misfit
+from .types import Aggregate, DeviceType, Numeric
 
 Converted = Handle | bytes | int  # an object, a value's bytes, or a size of local memory
-Measure = Callable[[str], TypeLayout | None]  # gives the layout of a program's own type
+# What a parameter's type stands for: a type without a size is a built-in name. None is unknown.
+Meaning = DeviceType | str | None
 
 UNSET = object()  # stands for an argument that `setArg` has not been given
 
 _NUMBERS = int, float, np.integer, np.floating
 _IMAGE_TYPES = {"image2d_t": cl.MEM_OBJECT_IMAGE2D, "image3d_t": cl.MEM_OBJECT_IMAGE3D}
-_QUALIFIERS: dict[int, str] = {
-    cl.KERNEL_ARG_ADDRESS_GLOBAL: "global",
-    cl.KERNEL_ARG_ADDRESS_LOCAL: "local",
-    cl.KERNEL_ARG_ADDRESS_CONSTANT: "constant",
-    cl.KERNEL_ARG_ADDRESS_PRIVATE: "private",
-    cl.KERNEL_ARG_ACCESS_READ_ONLY: "read_only",
-    cl.KERNEL_ARG_ACCESS_WRITE_ONLY: "write_only",
-    cl.KERNEL_ARG_ACCESS_READ_WRITE: "read_write",
-    cl.KERNEL_ARG_ACCESS_NONE: "none",
-}
-_TYPE_QUALIFIERS = {
-    cl.KERNEL_ARG_TYPE_CONST: "const",
-    cl.KERNEL_ARG_TYPE_RESTRICT: "restrict",
-    cl.KERNEL_ARG_TYPE_VOLATILE: "volatile",
-}
+_NULL_POINTER = bytes(struct.calcsize("P"))
 
-_new_key = itertools.count(1).__next__
-_built_in_keys: defaultdict[object, int] = defaultdict(_new_key)
+_keys: defaultdict[object, int] = defaultdict(itertools.count(1).__next__)
 
 
 class LocalMemory:
@@ -58,19 +45,20 @@ class LocalMemory:
         return f"local({self.nbytes})"
 
 
-Argument = (
-    Resource[Any] | LocalMemory | HostData | SupportsIndex | float | Sequence[SupportsIndex | float]
-)
+class Null:
+    """The type of `webcl.NULL`, the argument for a `global` or `constant` pointer to nothing."""
+
+    def __repr__(self) -> str:
+        return "NULL"
+
+    def __reduce__(self) -> str:
+        return "NULL"
 
 
-class Declaration(NamedTuple):
-    """What the driver tells of a parameter. Each field is empty where it does not."""
+NULL: Final = Null()
 
-    name: str = ""
-    type_name: str = ""  # without a pointer's star
-    address: str = ""
-    access: str = ""
-    qualifiers: str = ""
+Number = SupportsIndex | float | complex
+Argument = Resource[Any] | LocalMemory | Null | HostData | Number | Sequence[Number]
 
 
 class Site(NamedTuple):
@@ -79,17 +67,19 @@ class Site(NamedTuple):
     kernel_name: str
     position: int
     context: Handle
-    measure: Measure
 
 
 class Parameter:
-    """The base class is for one that the driver does not describe: typed values go unchecked."""
+    """What the kinds have in common."""
 
-    wanted = "a typed value such as numpy.float32(2), since the driver does not tell its type"
+    wanted: str  # what it takes, for an error's message
+    plain_dtype: np.dtype[Any] | None = (
+        None  # C takes a value of this and of the right size as it is
+    )
 
-    def __init__(self, declaration: Declaration, site: Site) -> None:
-        self.declaration, self.site, self.position = declaration, site, site.position
-        self.numeric = NUMERIC.get(declaration.type_name)
+    def __init__(self, declaration: Declaration, meaning: Meaning, site: Site) -> None:
+        self.declaration, self.meaning = declaration, meaning
+        self.site, self.position = site, site.position
         self.is_const = "const" in declaration.qualifiers or declaration.address == "constant"
         self.alignment = ALIGNMENT
 
@@ -108,14 +98,12 @@ class Parameter:
 
     def plain_fit(self) -> dict[str, Any]:
         """The `struct parameter` of csrc/shim.h, which says what C may take without `convert`."""
-        # A built-in type means the same in every program, so their parameters share a verdict.
-        key = _built_in_keys[self.declaration[1:]] if self.numeric else _new_key()
+        key = _keys[type(self), self.meaning, self.is_const, self.declaration.access]
         return {"takes": lib.TAKES_OBJECT, "key": key}
 
     def host_array(self, value: Any) -> Array | None:
         """For `run`: the checked array that a pointer is to point to, if the argument is one."""
-        is_array = isinstance(value, (np.ndarray, bytes, bytearray, memoryview))
-        return as_array(value) if is_array else None
+        return None
 
     def error(self, problem: str, code: int = cl.INVALID_ARG_VALUE) -> WebCLException:
         name, type_name, address, _, qualifiers = self.declaration
@@ -126,8 +114,11 @@ class Parameter:
         return WebCLException(code, f"{where} {problem}")
 
     def wrong_kind(self, value: object) -> WebCLException:
-        shown = repr(value) if isinstance(value, (*_NUMBERS, LocalMemory)) else type(value).__name__
-        return self.error(f"needs {self.wanted}, not {shown}")
+        is_brief = value is None or isinstance(value, (*_NUMBERS, LocalMemory, Null))
+        problem = f"needs {self.wanted}, not {repr(value) if is_brief else type(value).__name__}"
+        if value is None and self.declaration.address in ("global", "constant", ""):
+            problem += "; a null pointer is webcl.NULL"
+        return self.error(problem)
 
     def _typed(self, value: object) -> Array:
         """`value` as an array, if it has the buffer protocol."""
@@ -138,43 +129,54 @@ class Parameter:
 
     def _takes_object(self, handle: Handle) -> bool:
         """Whether it is of the right kind. One that is, but does not fit, raises."""
-        return not self.declaration.type_name
+        return False
 
     def _convert_value(self, value: Any) -> Converted:
-        if self.declaration.type_name:
-            raise self.wrong_kind(value)
-        if isinstance(value, LocalMemory):
-            return value.nbytes
+        raise self.wrong_kind(value)
+
+    def _misfit(self, problem: str, code: int = cl.INVALID_ARG_VALUE) -> WebCLException:
+        if isinstance(self.meaning, Aggregate):
+            problem += f"; program.dtype({self.declaration.type_name!r}) gives the right dtype"
+        return self.error(problem, code)
+
+
+class UnknownParameter(Parameter):
+    """One whose type the driver does not tell, or the device cannot. Typed values go unchecked."""
+
+    wanted = "a typed value such as numpy.float32(2), since the driver does not tell its type"
+
+    def host_array(self, value: Any) -> Array | None:
+        is_array = isinstance(value, (bytes, bytearray, memoryview)) or hasattr(value, "__dlpack__")
+        return as_array(value) if is_array and not self.declaration.address else None
+
+    def _takes_object(self, handle: Handle) -> bool:
+        return not self.declaration.address or isinstance(handle, Sampler)
+
+    def _convert_value(self, value: Any) -> Converted:
+        if isinstance(value, (LocalMemory, Null)) and not self.declaration.address:
+            return _NULL_POINTER if isinstance(value, Null) else value.nbytes
         if not (array := self._typed(value)).nbytes:
             raise self.error("cannot take an empty array", cl.INVALID_ARG_SIZE)
         return array.tobytes()
 
-    def _require_native(self, dtype: np.dtype[Any]) -> None:
-        if not dtype.isnative:
-            raise self.error(f"needs this machine's byte order, not {dtype}")
-
 
 class NumberParameter(Parameter):
-    """A built-in scalar or vector."""
+    """A scalar or a vector."""
 
-    numeric: Numeric
-
-    def __init__(self, declaration: Declaration, site: Site) -> None:
-        super().__init__(declaration, site)
-        code, width, lane = self.numeric
-        padding = (self.numeric.lanes - width) * lane.itemsize
-        self._pack = struct.Struct(f"={width}{code}{padding}x").pack
+    def __init__(self, declaration: Declaration, numeric: Numeric, site: Site) -> None:
+        super().__init__(declaration, numeric, site)
+        code, width, lane = self.numeric = numeric
+        self._pack = struct.Struct(f"={width}{code}{numeric.size - width * lane.itemsize}x").pack
         self.wanted = "a number" if width == 1 else f"{width} numbers"
 
     def plain_fit(self) -> dict[str, int]:
         _, width, lane = self.numeric
-        if width > 1 or lane == np.float16:
-            return {"takes": lib.TAKES_NOTHING}
-        fit = {"takes": lib.TAKES_REAL, "size": lane.itemsize, "numpy_type": id(lane.type)}
-        if lane.kind == "f":
-            return fit
-        least, most = np.iinfo(lane).min, min(np.iinfo(lane).max, 2**63 - 1)
-        return fit | {"takes": lib.TAKES_INTEGER, "least": least, "most": most}
+        fit = {"size": self.numeric.size, "width": width, "lane_size": lane.itemsize}
+        fit["numpy_type"] = id(lane.type)
+        if lane.kind in "iu":
+            least, most = np.iinfo(lane).min, min(np.iinfo(lane).max, 2**63 - 1)
+            return fit | {"takes": lib.TAKES_INTEGER, "least": least, "most": most}
+        return fit | {"takes": lib.TAKES_REAL} if lane.itemsize >= 4 else fit
 
     def without_surplus(self, array: Array) -> Array:
         """For `setArg`: only the first element, if this is a scalar of the array's type."""
@@ -184,6 +186,9 @@ class NumberParameter(Parameter):
     def _convert_value(self, value: Any) -> bytes:
         if isinstance(value, _NUMBERS):
             return self._pack_numbers(value)
+        is_pair = self.numeric.width == 2 and self.numeric.lane.kind == "f"
+        if is_pair and isinstance(value, (complex, np.complexfloating)):
+            return self._pack_numbers(value.real, value.imag)
         if isinstance(value, (tuple, list)):
             lanes = list(map(_as_number, value))
             if any(lane is None for lane in lanes):
@@ -213,6 +218,9 @@ class NumberParameter(Parameter):
         dtype = array.dtype
         if array.ndim == 0 and dtype.kind in "biuf":
             return self._pack_numbers(array.item())
+        # NumPy's default types say nothing more than the numbers that the array was made of.
+        if width > 1 and dtype in (np.float64, np.int64) and dtype != lane and array.size <= 16:
+            return self._convert_value(array.ravel().tolist())
         # JavaScript passes a 64-bit integer as two 32-bit words.
         is_split = lane.kind in "iu" and lane.itemsize == 8 and dtype in (np.int32, np.uint32)
         has_right_type = is_bytes or is_split or self.numeric.has_lanes_of(dtype)
@@ -221,6 +229,8 @@ class NumberParameter(Parameter):
             changes_sign = not is_bytes and {dtype.kind, lane.kind} == {"i", "u"}
             if changes_sign and (np.frombuffer(data, f"i{lane.itemsize}") < 0).any():
                 raise self.error(f"cannot hold {dtype} {array}")
+            if width > 1 and not (is_bytes or changes_sign):
+                self.plain_dtype = dtype
             return data.ljust(self.numeric.size, b"\0")
         # As in WebCL, a length that some vector has is a wrong size, and any other a wrong value.
         has_wrong_length = array.size != width and (
@@ -230,27 +240,24 @@ class NumberParameter(Parameter):
         raise self.error(f"needs {width} of {lane}, not {array.size} of {dtype}", code)
 
 
-class NamedTypeParameter(Parameter):
-    """A struct or a typedef, of which the driver tells only the name."""
+class StructParameter(Parameter):
+    """A struct or a union, by value."""
 
-    wanted = "a typed value, such as a NumPy scalar, since its type is a typedef or a struct"
+    meaning: Aggregate
+    wanted = "a NumPy value, such as numpy.zeros((), program.dtype(name)) with its fields set"
 
     def plain_fit(self) -> dict[str, int]:
-        return {"takes": lib.TAKES_NOTHING}
-
-    def _takes_object(self, handle: Handle) -> bool:
-        # A typedef of sampler_t is the one such type that has no layout.
-        return isinstance(handle, Sampler) and not self.site.measure(self.declaration.type_name)
+        return {"size": self.meaning.size}
 
     def _convert_value(self, value: Any) -> bytes:
-        array = self._typed(value)
-        layout = self.site.measure(self.declaration.type_name)
-        if layout is None:
-            raise self.error("has a type that the device cannot measure; give it a plain name")
-        if array.nbytes != layout.size:
-            problem = f"takes {layout.size} bytes on this device, not {array.nbytes}"
-            raise self.error(problem + _padding_advice(array.dtype), cl.INVALID_ARG_SIZE)
-        self._require_native(array.dtype)
+        array, size = self._typed(value), self.meaning.size
+        problem = value_misfit(self.meaning, array.dtype) if array.nbytes else None
+        if array.nbytes != size:
+            problem = problem or f"takes {size} bytes on this device, not {array.nbytes}"
+            raise self._misfit(problem, cl.INVALID_ARG_SIZE)
+        if problem:
+            raise self._misfit(problem)
+        self.plain_dtype = array.dtype
         return array.tobytes()
 
 
@@ -259,20 +266,21 @@ class BufferParameter(Parameter):
 
     wanted = "a WebCLBuffer, which `upload` makes, or in `run` an array"
 
-    def __init__(self, declaration: Declaration, site: Site) -> None:
-        super().__init__(declaration, site)
-        if self.numeric:
-            self.alignment = self.numeric.size
+    def __init__(self, declaration: Declaration, meaning: Meaning, site: Site) -> None:
+        super().__init__(declaration, meaning, site)
+        self.element = None if isinstance(meaning, str) else meaning
+        if self.element:
+            self.alignment = self.element.alignment
 
     def plain_fit(self) -> dict[str, Any]:
         fit = super().plain_fit() | {"numpy_type": id(np.ndarray), "is_const": self.is_const}
-        if self.numeric and self.numeric.width != 3:
-            kind, size = self.numeric.lane.kind.encode(), self.numeric.lane.itemsize
-            fit |= {"kind": kind, "size": size, "alignment": self.alignment}
+        if isinstance(self.element, Numeric) and self.element.width != 3:
+            kind, size = self.element.lane.kind.encode(), self.element.lane.itemsize
+            fit |= {"kind": kind, "lane_size": size, "alignment": self.alignment}
         return fit
 
     def host_array(self, value: Any) -> Array | None:
-        if isinstance(value, np.generic):
+        if value is NULL or isinstance(value, np.generic):
             return None
         array = self._typed(value)
         if array is value or not is_raw(value):
@@ -281,6 +289,11 @@ class BufferParameter(Parameter):
             raise self._read_only_error()
         return array
 
+    def _convert_value(self, value: Any) -> bytes:
+        if value is not NULL:
+            raise self.wrong_kind(value)
+        return _NULL_POINTER
+
     def _takes_object(self, handle: Handle) -> bool:
         if not isinstance(handle, Buffer):
             return False
@@ -288,7 +301,7 @@ class BufferParameter(Parameter):
             self._check_elements(handle.dtype, handle.shape)
         if handle.is_frozen and not self.is_const:
             raise self._read_only_error()
-        if handle.address % self.alignment and handle.address % self._measured_alignment():
+        if handle.address % self.alignment:
             raise self.error(
                 "cannot take a MEM_USE_HOST_PTR buffer whose array is not aligned for the type: "
                 "make the array with webcl.alignedArray, or drop the flag to have it copied"
@@ -296,27 +309,8 @@ class BufferParameter(Parameter):
         return True
 
     def _check_elements(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
-        numeric, type_name = self.numeric, self.declaration.type_name
-        if numeric:
-            if not numeric.has_lanes_of(dtype):
-                raise self.error(f"needs {numeric.lane} data, not {dtype}")
-            is_triples = numeric.width == 3 and not dtype.names
-            if is_triples and (shape[-1:] == (3,) or np.prod(shape) % 4):
-                problem = f"needs shape (n, 4), not {shape}: a {type_name} is stored as four"
-                raise self.error(problem)
-        elif type_name != "void" and (layout := self.site.measure(type_name)):
-            self.alignment = layout.alignment
-            row_size = dtype.itemsize * (shape[-1] if len(shape) > 1 else 1)
-            if layout.size not in (dtype.itemsize, row_size):
-                problem = f"has {layout.size}-byte elements on this device, not {dtype.itemsize}"
-                raise self.error(problem + _padding_advice(dtype))
-            self._require_native(dtype)
-
-    def _measured_alignment(self) -> int:
-        """Measuring takes a build, so a program's own type is taken to need the most until then."""
-        name = self.declaration.type_name
-        layout = None if self.numeric or name == "void" else self.site.measure(name)
-        return layout.alignment if layout else self.alignment
+        if self.element and (problem := array_misfit(self.element, dtype, shape)):
+            raise self._misfit(problem)
 
     def _read_only_error(self) -> WebCLException:
         return self.error("could write to a read-only array: declare it const, or pass a copy")
@@ -345,9 +339,8 @@ class ImageParameter(Parameter):
     def _takes_object(self, handle: Handle) -> bool:
         if not isinstance(handle, Image):
             return False
-        type_name, access = self.declaration.type_name, self.declaration.access
-        is_built_in = type_name.startswith("image") and type_name.endswith("_t")
-        if is_built_in and _IMAGE_TYPES.get(type_name) != handle.kind:
+        access = self.declaration.access
+        if isinstance(self.meaning, str) and _IMAGE_TYPES.get(self.meaning) != handle.kind:
             dimensions = 3 if handle.kind == cl.MEM_OBJECT_IMAGE3D else 2
             raise self.error(f"cannot take an image of {dimensions} dimensions")
         if handle.flags & (cl.MEM_WRITE_ONLY if access == "read_only" else cl.MEM_READ_ONLY):
@@ -362,42 +355,19 @@ class SamplerParameter(Parameter):
         return isinstance(handle, Sampler)
 
 
-def read_parameter(kernel: Handle, kernel_name: str, index: int, measure: Measure) -> Parameter:
-    declaration = _read_declaration(kernel, index)
+def new_parameter(declaration: Declaration, meaning: Meaning, site: Site) -> Parameter:
     kind: type[Parameter]
-    if not declaration.type_name:
-        kind = Parameter
-    elif declaration.access != "none":
+    if declaration.access not in ("none", ""):
         kind = ImageParameter
-    elif declaration.type_name == "sampler_t":
-        kind = SamplerParameter
-    elif declaration.address == "private":
-        kind = NumberParameter if declaration.type_name in NUMERIC else NamedTypeParameter
-    else:
+    elif declaration.address not in ("private", ""):
         kind = LocalParameter if declaration.address == "local" else BufferParameter
-    return kind(declaration, Site(kernel_name, index, kernel.context, measure))
-
-
-def _read_declaration(kernel: Handle, index: int) -> Declaration:
-    def ask(name: int) -> bytes:
-        try:
-            return query(lib.clGetKernelArgInfo, kernel, index, name)
-        except WebCLException as error:
-            if error.code != cl.KERNEL_ARG_INFO_NOT_AVAILABLE:
-                raise
-            return b""
-
-    name, spelling = text(ask(cl.KERNEL_ARG_NAME)), text(ask(cl.KERNEL_ARG_TYPE_NAME))
-    address = _QUALIFIERS.get(number(ask(cl.KERNEL_ARG_ADDRESS_QUALIFIER)))
-    access = _QUALIFIERS.get(number(ask(cl.KERNEL_ARG_ACCESS_QUALIFIER)))
-    if not (spelling and address and access):
-        return Declaration(name)
-    type_name = spelling.removesuffix("*").strip()
-    if access != "none" or type_name == "sampler_t":
-        address = "private"  # drivers disagree; this is WebCL's answer
-    bits = number(ask(cl.KERNEL_ARG_TYPE_QUALIFIER))
-    qualifiers = " ".join(word for bit, word in _TYPE_QUALIFIERS.items() if bits & bit)
-    return Declaration(name, type_name, address, access, qualifiers or "none")
+    elif isinstance(meaning, Numeric):
+        return NumberParameter(declaration, meaning, site)
+    elif isinstance(meaning, Aggregate):
+        kind = StructParameter
+    else:
+        kind = SamplerParameter if meaning == "sampler_t" else UnknownParameter
+    return kind(declaration, meaning, site)
 
 
 def _as_number(value: Any) -> Any:
@@ -406,9 +376,5 @@ def _as_number(value: Any) -> Any:
         return value
     if type(value) is np.bool_:
         return bool(value)
-    has_index = hasattr(value, "__index__") and not isinstance(value, np.ndarray)
+    has_index = hasattr(value, "__index__") and not hasattr(value, "__dlpack__")
     return operator.index(value) if has_index else None
-
-
-def _padding_advice(dtype: np.dtype[Any]) -> str:
-    return "; make the dtype with align=True" if dtype.names and not dtype.isalignedstruct else ""

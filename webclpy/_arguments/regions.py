@@ -8,9 +8,10 @@ import numpy as np
 
 from .. import constants as cl
 from .._runtime._native import Handle
-from .._runtime.handles import Buffer, Image, Triple
-from .._runtime.host import Array, HostData, as_array, is_raw, lend_contiguous
+from .._runtime.handles import Buffer, Image, Memory, Triple
+from .._runtime.host import Array, HostData, as_array, lend_contiguous
 from ..errors import WebCLException
+from .dtypes import require_elements
 
 Point = Sequence[SupportsIndex] | Array  # an origin or a region
 
@@ -23,9 +24,12 @@ def byte_range(buffer: Buffer, offset: SupportsIndex, size: SupportsIndex) -> tu
     return offset, size
 
 
-def host_elements(data: HostData, is_written: bool, *lengths: SupportsIndex) -> Handle:
-    """Lends a host array whose elements must divide these lengths in bytes."""
+def host_elements(
+    memory: Memory, data: HostData, is_written: bool, *lengths: SupportsIndex
+) -> Handle:
+    """Lends a host array whose elements must suit `memory`, and divide these lengths in bytes."""
     host = lend_contiguous(data, is_written)
+    require_elements(memory, host.host.dtype)
     for length in lengths:
         if index(length) % (host.host.itemsize or 1):
             message = f"{length} bytes are not whole {host.host.dtype} elements"
@@ -39,23 +43,12 @@ def transfer(
     """The arguments of a read or a write."""
     offset, size = byte_range(buffer, offset, size)
     host = lend_contiguous(data, reads)
-    if size > host.size or size % host.host.itemsize:
-        found = f"the {host.size} bytes of {host.host.dtype} that hostPtr has"
+    if (dtype := host.host.dtype) is not buffer.dtype:
+        require_elements(buffer, dtype)
+    if size > host.size or size % dtype.itemsize:
+        found = f"the {host.size} bytes of {dtype} that hostPtr has"
         raise WebCLException(cl.INVALID_VALUE, f"{size} bytes are not whole elements of {found}")
     return buffer, offset, size, host
-
-
-def whole_target(buffer: Buffer, out: HostData) -> Array:
-    """Checks the `out` of a download."""
-    if isinstance(out, (type, np.dtype)):
-        raise TypeError("`out` is an array, such as numpy.empty(shape, dtype), and not a dtype")
-    target = as_array(out)
-    has_other_type = buffer.dtype is not None and target.dtype != buffer.dtype and not is_raw(out)
-    if target.nbytes != buffer.size or has_other_type or not target.flags.writeable:
-        found = f"{'' if target.flags.writeable else 'read-only '}{target.dtype}{target.shape}"
-        wanted = f"{buffer.size} bytes" if buffer.dtype is None else f"{buffer.dtype}{buffer.shape}"
-        raise WebCLException(cl.INVALID_VALUE, f"`out` is {found}, which cannot take {wanted}")
-    return target
 
 
 def filling(
@@ -64,7 +57,8 @@ def filling(
     """The arguments of a fill."""
     if isinstance(pattern, (int, float)) and not isinstance(pattern, np.generic):
         raise TypeError(f"the pattern must be a typed value, such as numpy.float32({pattern})")
-    data = as_array(pattern).tobytes()
+    require_elements(buffer, (value := as_array(pattern)).dtype)
+    data = value.tobytes()
     offset, size = byte_range(buffer, offset, size)
     if len(data) not in (1, 2, 4, 8, 16, 32, 64, 128) or (offset | size) % len(data):
         raise WebCLException(
@@ -141,7 +135,7 @@ def pixels(
 ) -> tuple[object, ...]:
     """The arguments of an image's read or write."""
     start, extent, _ = box(image, origin, region)
-    host = host_elements(data, reads, row)
+    host = host_elements(image, data, reads, row)
     in_bytes = extent[0] * image.pixel_bytes, extent[1], extent[2]
     _, (row, slice_) = rectangle(host, (0, 0, 0), in_bytes, row, 0)
     return image, start, extent, row, slice_ if image.kind == cl.MEM_OBJECT_IMAGE3D else 0, host

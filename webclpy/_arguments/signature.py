@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn, SupportsIndex
 
 from .. import constants as cl
@@ -12,7 +12,16 @@ from .._runtime.calls import device_number, failure, number, query, sizes
 from .._runtime.handles import DeviceQueue
 from .._runtime.host import Array
 from ..errors import WebCLException
-from .parameters import UNSET, BufferParameter, Measure, Parameter, read_parameter
+from .declarations import Declaration
+from .parameters import (
+    UNSET,
+    BufferParameter,
+    Meaning,
+    Parameter,
+    Site,
+    UnknownParameter,
+    new_parameter,
+)
 
 Sizes = SupportsIndex | Sequence[SupportsIndex] | Array
 Axes = tuple[int, ...]
@@ -27,6 +36,7 @@ class Limits(NamedTuple):
     item_sizes: Axes
     required_size: Axes  # zeros unless the kernel has reqd_work_group_size
     local_memory: int  # the bytes that are left for `local` arguments
+    has_uneven_groups: bool  # whether the last group of an axis may be smaller
 
 
 class Kernel(_native.Kernel):
@@ -91,16 +101,24 @@ class Kernel(_native.Kernel):
         )
 
 
-def create_kernel(program: Handle, name: str, devices: list[int], measure: Measure) -> Kernel:
-    """`devices` are those that the program was built for."""
+def create_kernel(
+    program: Handle,
+    name: str,
+    devices: dict[int, bool],
+    describe: Callable[[Kernel], list[tuple[Declaration, Meaning]]],
+) -> Kernel:
+    """`devices` are those that the program was built for, and whether each has uneven groups."""
     kernel = Kernel(lib.clCreateKernel, lib.clReleaseKernel, program, program, name.encode())
-    count = number(query(lib.clGetKernelInfo, kernel, cl.KERNEL_NUM_ARGS))
-    kernel.name, kernel.settings = name, [UNSET] * count
-    kernel.parameters = tuple(read_parameter(kernel, name, n, measure) for n in range(count))
-    kernel.pointers = [p for p in kernel.parameters if type(p) in (BufferParameter, Parameter)]
-    kernel.limits = {device: _limits(kernel, device) for device in devices}
+    kernel.name = name
+    kernel.parameters = parameters = tuple(
+        new_parameter(declaration, meaning, Site(name, position, program.context))
+        for position, (declaration, meaning) in enumerate(describe(kernel))
+    )
+    kernel.settings = [UNSET] * len(parameters)
+    kernel.pointers = [p for p in parameters if isinstance(p, (BufferParameter, UnknownParameter))]
+    kernel.limits = {device: _limits(kernel, device, devices[device]) for device in devices}
 
-    group_sizes, item_sizes, required_sizes, local_memories = zip(
+    group_sizes, item_sizes, required_sizes, local_memories, _ = zip(
         *kernel.limits.values(), strict=True
     )
     kernel.required_size = required_sizes[0]
@@ -129,7 +147,7 @@ def as_axes(given: Any) -> Axes:
         raise TypeError(f"a work size is an int or a sequence of ints, not {given!r}") from None
 
 
-def _limits(kernel: Kernel, device: int) -> Limits:
+def _limits(kernel: Kernel, device: int, has_uneven_groups: bool) -> Limits:
     def ask(name: int) -> bytes:
         return query(lib.clGetKernelWorkGroupInfo, kernel, device, name)
 
@@ -140,7 +158,9 @@ def _limits(kernel: Kernel, device: int) -> Limits:
     item_sizes = sizes(query(lib.clGetDeviceInfo, device, cl.DEVICE_MAX_WORK_ITEM_SIZES))
     required_size = sizes(ask(cl.KERNEL_COMPILE_WORK_GROUP_SIZE))
     group_size = number(ask(cl.KERNEL_WORK_GROUP_SIZE))
-    return Limits(group_size, tuple(item_sizes[:3]), tuple(required_size), local_memory)
+    return Limits(
+        group_size, tuple(item_sizes[:3]), tuple(required_size), local_memory, has_uneven_groups
+    )
 
 
 def _size_fault(size: Axes, offset: Axes | None) -> tuple[int, str] | None:
@@ -165,7 +185,7 @@ def _group_fault(limits: Limits, size: Axes, local: Axes) -> tuple[int, str] | N
         problem = f"makes groups of over {limits.group_size}"
     elif any(limits.required_size) and (*local, 1, 1)[:3] != limits.required_size:
         problem = f"is not {limits.required_size}, the kernel's reqd_work_group_size"
-    elif any(map(operator.mod, size, local)):
+    elif any(map(operator.mod, size, local)) and not limits.has_uneven_groups:
         problem = f"does not divide {size}; webclpy.utils.roundUp helps"
     else:
         return None

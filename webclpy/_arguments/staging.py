@@ -1,5 +1,6 @@
 """`run`: turns the host arrays among a kernel's arguments into buffers for one launch."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -92,6 +93,20 @@ def stage_arguments(
     for position, stage in twins.items():
         values[position] = stage.buffer
     return tuple(values), stages
+
+
+def uploaded(
+    kernel: Kernel, arguments: tuple[Any, ...], upload: Callable[[Any], object]
+) -> list[Any]:
+    """The arguments with a copy on the device in place of each host array."""
+    if len(arguments) != len(kernel.parameters):
+        kernel.refuse_count(arguments)
+    values = list(arguments)
+    for parameter in kernel.pointers:
+        value = arguments[parameter.position]
+        if not isinstance(value, Resource) and parameter.host_array(value) is not None:
+            values[parameter.position] = upload(value)
+    return values
 
 
 def collect_results(queue: Queue, kernel: Command, stages: list[Stage]) -> None:

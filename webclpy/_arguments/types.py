@@ -1,5 +1,7 @@
 """OpenCL C's value types, and what NumPy calls them."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -19,13 +21,9 @@ _CODES = {
     "double": "d",
 }
 _VECTOR_WIDTHS = (2, 3, 4, 8, 16)
+_CODES_BY_KIND = {(np.dtype(code).kind, np.dtype(code).itemsize): code for code in _CODES.values()}
 
-
-class TypeLayout(NamedTuple):
-    """That of a struct or a typedef, as the device has it."""
-
-    size: int
-    alignment: int
+PADDING = b"."
 
 
 class Numeric(NamedTuple):
@@ -43,6 +41,18 @@ class Numeric(NamedTuple):
     @property
     def size(self) -> int:
         return self.lanes * self.lane.itemsize
+
+    @property
+    def alignment(self) -> int:
+        return self.size
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.lane if self.width == 1 else np.dtype((self.lane, (self.lanes,)))
+
+    @property
+    def layout(self) -> bytes:
+        return (layout_of(self.lane) * self.width).ljust(self.size, PADDING)
 
     @property
     def kinds(self) -> str:
@@ -67,6 +77,73 @@ NUMERIC = {
 }
 NUMERIC["signed char"] = NUMERIC["char"]
 NUMERIC |= {f"unsigned {name}": NUMERIC[f"u{name}"] for name in ("char", "short", "int", "long")}
+BOOL = Numeric("?", 1, np.dtype(bool))
+
+
+class Member(NamedTuple):
+    name: str
+    offset: int
+    type: "DeviceType"
+
+
+class Aggregate(NamedTuple):
+    """A struct or an array, as one device has it; or a type of which only the size is known."""
+
+    dtype: np.dtype[Any]
+    alignment: int
+    layout: bytes
+    members: tuple[Member, ...] = ()  # a struct's, or for an array of structs an element's
+
+    @property
+    def size(self) -> int:
+        return self.dtype.itemsize
+
+
+DeviceType = Numeric | Aggregate
+
+
+def opaque(size: int, alignment: int) -> Aggregate:
+    return Aggregate(np.dtype(f"V{size}"), alignment, PADDING * size)
+
+
+def array_of(element: DeviceType, count: int) -> Aggregate:
+    dtype = np.dtype((element.dtype.base, (count, *element.dtype.shape)))
+    members = element.members if isinstance(element, Aggregate) else ()
+    return Aggregate(dtype, element.alignment, element.layout * count, members)
+
+
+def struct_of(members: Sequence[Member], size: int, alignment: int) -> Aggregate:
+    names, offsets, types = zip(*members, strict=True)
+    fields: Any = {"names": names, "offsets": offsets, "formats": [t.dtype for t in types]}
+    layout = _overlaid(size, [(member.offset, member.type.layout) for member in members])
+    return Aggregate(np.dtype(fields | {"itemsize": size}), alignment, layout, tuple(members))
+
+
+@lru_cache(256)
+def layout_of(dtype: np.dtype[Any]) -> bytes:
+    """A character for each byte: b"B...f---" is a uchar, padding and a float.
+
+    The letters are `struct`'s, and "!" is for what no device reads, such as another byte order.
+    """
+    size, kind = dtype.itemsize, dtype.kind
+    if dtype.shape:
+        return layout_of(dtype.base) * (size // (dtype.base.itemsize or 1))
+    if kind == "V":
+        fields = (dtype.fields or {}).values()
+        return _overlaid(size, [(offset, layout_of(field)) for field, offset, *_ in fields])
+    if kind in "bS":
+        return b"B" * size
+    if kind == "c":
+        return layout_of(np.empty(0, dtype).real.dtype) * 2
+    code = _CODES_BY_KIND.get((kind, size), "!") if dtype.isnative else "!"
+    return code.encode().ljust(size, b"-")
+
+
+def _overlaid(size: int, parts: list[tuple[int, bytes]]) -> bytes:
+    layout = bytearray(PADDING * size)
+    for offset, part in parts:
+        layout[offset : offset + len(part)] = part
+    return bytes(layout)
 
 
 class ArgType:

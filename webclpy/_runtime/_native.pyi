@@ -74,7 +74,7 @@ class Queue(Handle):
     def flush(self) -> None: ...
 
 class Command:
-    """What a queue returns for each enqueue. Calling the class makes a user event."""
+    """What a queue returns for each enqueue. Calling the class makes or adopts an event."""
 
     id: int  # the driver's event, or 0 while the command is held back
     queue: Queue | None
@@ -82,7 +82,7 @@ class Command:
     thread: int
     status: int
     has_failed: bool
-    def __new__(cls, context: Handle, /) -> Self: ...
+    def __new__(cls, context: Handle, event: int = 0, queue: Queue | None = None, /) -> Self: ...
     def wait(self) -> None: ...
     def join(self) -> None: ...  # like `wait`, but a failure is not raised
     def add_callback(self, task: Callable[[], object], /) -> None: ...

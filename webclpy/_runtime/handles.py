@@ -30,6 +30,9 @@ class Context(Handle):
     max_allocation: int
     sub_buffer_alignment: int
     members: set[weakref.ref[Any]]  # the WebCL objects that were made from it
+    image_formats: dict[
+        tuple[int, int], list[tuple[int, int]]
+    ]  # by access and kind, once asked for
     service_queue: Queue | None = None
 
 
@@ -43,11 +46,11 @@ class Memory(Handle):
     kind: int = cl.MEM_OBJECT_BUFFER
     flags: int
     offset = 0  # of a sub-buffer, in its parent
+    dtype: np.dtype[Any] | None = None  # None for plain bytes
+    shape: tuple[int, ...] | None = None
 
 
 class Buffer(Memory):
-    dtype: np.dtype[Any] | None = None
-    shape: tuple[int, ...] | None = None
     address = 0  # of the host memory that it lives in, if it does
     is_frozen = False  # whether that memory is read-only
     is_direct = False  # whether kernels work straight in that memory, so that it is always current
@@ -58,12 +61,21 @@ class Buffer(Memory):
         """A sub-buffer's parent, or else the buffer itself."""
         return self.parent if isinstance(self.parent, Buffer) else self
 
+    def share_memory_of(self, whole: "Buffer") -> None:
+        """Tells a new sub-buffer, which has its offset, of its parent's host memory."""
+        if whole.address:
+            self.address = whole.address + self.offset
+            self.is_frozen, self.is_direct = whole.is_frozen, whole.is_direct
+
 
 class Image(Memory):
     descriptor: dict[str, int]
     format: tuple[int, int]
     extent: Triple
     pixel_bytes: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    is_padded = False  # whether it has more channels than its shape, for want of that format
 
 
 class Sampler(Handle):
@@ -76,7 +88,11 @@ def create_context(devices: list[int]) -> Context:
     arguments = ffi.NULL, len(devices), devices, ffi.NULL, ffi.NULL
     creation = Context, lib.clCreateContext, lib.clReleaseContext, None, *arguments
     context: Context = interruptibly(loader.shielded, *creation)
-    context.devices, context.members = devices, set()
+    return describe_context(context, devices)
+
+
+def describe_context(context: Context, devices: list[int]) -> Context:
+    context.devices, context.members, context.image_formats = devices, set(), {}
     context.max_allocation = min(device_number(d, cl.DEVICE_MAX_MEM_ALLOC_SIZE) for d in devices)
     bits = max(device_number(device, cl.DEVICE_MEM_BASE_ADDR_ALIGN) for device in devices)
     context.sub_buffer_alignment = bits // 8
@@ -91,6 +107,10 @@ def create_queue(
 ) -> DeviceQueue:
     arguments = context, device, properties
     queue = DeviceQueue(lib.clCreateCommandQueue, lib.clReleaseCommandQueue, parent, *arguments)
+    return describe_queue(queue, device, properties)
+
+
+def describe_queue(queue: DeviceQueue, device: int, properties: int) -> DeviceQueue:
     quirks = quirks_of(device, loader.pins_pocl())
     queue.device, queue.runs_in_flush = device, quirks.runs_in_flush
     queue.is_in_order = not properties & cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE

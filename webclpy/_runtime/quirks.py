@@ -27,6 +27,10 @@ class Quirks(NamedTuple):
     aborts_without_linker: bool = False
     # OpenCL C to put before each source.
     preamble: str = ""
+    # What its compiler calls every source, if it ignores #line.
+    source_name: str = ""
+    # It cuts an include folder at a space, quoted or not.
+    splits_folders: bool = False
 
 
 # A row applies where its pattern is found in "platform name | device version | driver version".
@@ -36,16 +40,18 @@ _ROWS: dict[str, dict[str, Any]] = {
         "direct_alignment": 1,
         "mistakes_sub_buffers": True,
         "links_at_launch": True,
-        "preamble": '#pragma clang diagnostic ignored "-Wpsabi"\n#line 1\n',
+        "preamble": '#pragma clang diagnostic ignored "-Wpsabi"\n',
     },
     # Seen on PoCL 3.1. Debian's build has no linker of its own, where others may.
     r"PoCL HSTR: (cpu|pthread)-.* \| [1-6]\.\d+\+debian": {"aborts_without_linker": True},
+    # Seen on PoCL 3.1.
+    r"PoCL HSTR: .* \| [1-6]\.\d+[^|]*$": {"splits_folders": True},
     # Seen on Intel's CPU runtime 2026.2, which copies an array that is less aligned.
     r"^Intel\(R\) (OpenCL|CPU Runtime.*) \| .*\(Build ": {"direct_alignment": 128},
     # Seen on Mesa 22.3.
     r"^rusticl": {"maps_in_place": False, "mistakes_sub_buffers": True},
     # Seen on Oclgrind 21.10.
-    r"^Oclgrind": {"runs_in_flush": True},
+    r"^Oclgrind": {"runs_in_flush": True, "source_name": "input.cl"},
 }
 
 

@@ -1,6 +1,8 @@
 """What WebCL's objects have in common, and the only way from one of them to its handle."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn, TypeVar
 from weakref import ref
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 H = TypeVar("H", bound=Handle | Command)
 T = TypeVar("T")
 InfoTable = dict[int, Callable[[Any], Any]]
+
+published: dict[int, ref["Resource[Any]"]] = {}  # the objects whose handles have been given out
 
 
 class Resource(Holder, Generic[H]):
@@ -45,7 +49,7 @@ class Resource(Holder, Generic[H]):
         shared: Handle | None = handle if isinstance(handle, Handle) else None
         while shared:
             shared.is_shared, shared = True, shared.parent
-        return handle.id
+        return self._publish(handle.id)
 
     def retain(self) -> None:
         """As in node-webcl, cancels one later `release()`."""
@@ -76,6 +80,18 @@ class Resource(Holder, Generic[H]):
     def _free(self) -> None:
         self._handle = None
 
+    def _relatives(self) -> list["Resource[Any] | None"]:
+        """The objects whose handles another library can ask the driver for, given this one's."""
+        return [self._context]
+
+    def _publish(self, id_: int) -> int:
+        """Lets `fromHandle` find this object, now that its handle may come back."""
+        published[id_] = ref(self, partial(published.pop, id_))
+        for relative in self._relatives():
+            if relative and relative._handle:
+                relative._publish(relative._handle.id)
+        return id_
+
     def _describe(self, handle: H) -> str:
         raise NotImplementedError
 
@@ -104,6 +120,11 @@ def unwrap(operand: object, kind: type[Resource[H]], context: Context) -> H:
     if handle.context is not context:
         raise WebCLException(cl.INVALID_CONTEXT, f"{operand} is of another context")
     return handle
+
+
+def adopt(kind: str, *arguments: object) -> Any:
+    """`fromHandle`. Its module needs every public class, and loads on first use."""
+    return import_module("webclpy._foreign").ADOPTERS[kind](*arguments)
 
 
 def alive(references: Iterable[ref[T]]) -> list[T]:

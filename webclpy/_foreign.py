@@ -1,0 +1,188 @@
+"""`fromHandle`: other libraries' OpenCL objects as WebCL's."""
+
+import math
+import operator
+import struct
+import threading
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from . import constants as cl
+from ._arguments.formats import PIXELS
+from ._runtime._native import Command, lib
+from ._runtime.calls import device_number, number, query, signed, sizes
+from ._runtime.handles import Buffer, Context, DeviceQueue, Image, describe_context, describe_queue
+from ._runtime.host import Shape, shape_and_dtype
+from ._runtime.loader import system_platforms
+from ._runtime.resource import Resource, handle_of, published
+from .buffer import WebCLBuffer
+from .context import WebCLContext
+from .device import WebCLDevice
+from .errors import WebCLException
+from .event import WebCLEvent, fill
+from .image import WebCLImage, WebCLImageDescriptor, describe
+from .platform import WebCLPlatform, devices_of, platform_groups
+from .queue import WebCLCommandQueue
+
+R = TypeVar("R", bound=Resource[Any])
+
+_INVALID = {
+    WebCLContext: cl.INVALID_CONTEXT,
+    WebCLCommandQueue: cl.INVALID_COMMAND_QUEUE,
+    WebCLBuffer: cl.INVALID_MEM_OBJECT,
+    WebCLImage: cl.INVALID_MEM_OBJECT,
+    WebCLEvent: cl.INVALID_EVENT,
+}
+_ACCESS_BITS = cl.MEM_READ_WRITE | cl.MEM_READ_ONLY | cl.MEM_WRITE_ONLY
+
+_adopting = threading.RLock()
+
+
+def _adopt(kind: type[R], wrap: Callable[[int], R], handle: Any) -> R:
+    """The object that wraps a handle already, or else a new one from `wrap`."""
+    if isinstance(handle, bool) or not hasattr(handle, "__index__"):
+        raise TypeError(f"a handle is an int, such as PyOpenCL's `int_ptr`, not {handle!r}")
+    if not 0 < (id_ := operator.index(handle)) < 1 << 8 * struct.calcsize("P"):
+        raise WebCLException(_INVALID[kind], f"{id_} is no handle")
+    with _adopting:
+        system_platforms()  # this opens the loader
+        found = _wrapper_of(id_) or wrap(id_)
+        if not isinstance(found, kind):
+            raise WebCLException(_INVALID[kind], f"that is the handle of {found!r}")
+        found.handle  # noqa: B018  # this publishes it
+        return found
+
+
+def _wrapper_of(id_: int) -> Any:
+    found = published[id_]() if id_ in published else None
+    handle = found and handle_of(found)
+    return found if handle and (handle.id == id_ or found.handle == id_) else None  # type: ignore[union-attr]
+
+
+def _context(id_: int) -> WebCLContext:
+    try:
+        ids = sizes(query(lib.clGetContextInfo, id_, cl.CONTEXT_DEVICES))
+    except WebCLException as error:  # Intel's runtime forgets a context that only its queues hold
+        message = "the driver does not know the context; keep a reference to the other library's"
+        raise WebCLException(error.code, message) from None
+    handle = describe_context(Context(lib.clRetainContext, lib.clReleaseContext, None, id_), ids)
+    return WebCLContext([*map(_device, ids)], handle)
+
+
+@cache
+def _device(id_: int) -> WebCLDevice:
+    """It may be a sub-device, or of a driver that only the other library's loader lists."""
+    platform_id = device_number(id_, cl.DEVICE_PLATFORM)
+    listed = (p for group in platform_groups() for p in group if p.handle == platform_id)
+    platform = next(listed, None) or _unlisted_platform(platform_id)
+    known = (device for device in devices_of(platform) if device.handle == id_)
+    return next(known, None) or WebCLDevice(platform, id_)
+
+
+@cache
+def _unlisted_platform(id_: int) -> WebCLPlatform:
+    return WebCLPlatform(id_, [])
+
+
+def _owner(function: Any, id_: int, key: int) -> tuple[WebCLContext, Any]:
+    context = _adopt(WebCLContext, _context, number(query(function, id_, key)))
+    return context, handle_of(context)
+
+
+def _queue(id_: int) -> WebCLCommandQueue:
+    context, parent = _owner(lib.clGetCommandQueueInfo, id_, cl.QUEUE_CONTEXT)
+    device = number(query(lib.clGetCommandQueueInfo, id_, cl.QUEUE_DEVICE))
+    properties = number(query(lib.clGetCommandQueueInfo, id_, cl.QUEUE_PROPERTIES))
+    queue = DeviceQueue(lib.clRetainCommandQueue, lib.clReleaseCommandQueue, parent, id_)
+    describe_queue(queue, device, properties)
+    return WebCLCommandQueue(context, queue, _device(device), properties)
+
+
+def _typed_buffer(handle: int, dtype: Any, shape: Shape | None) -> WebCLBuffer:
+    if dtype is None and shape is not None:
+        raise TypeError("a shape needs a dtype")
+    buffer = _adopt(WebCLBuffer, partial(_buffer, dtype=dtype, shape=shape), handle)
+    if dtype is not None:
+        extents, element = shape_and_dtype(() if shape is None else shape, dtype)
+        if (
+            buffer.dtype is None
+            or buffer.dtype != element
+            or (shape is not None and buffer.shape != extents)
+        ):
+            message = f"that handle is wrapped as {buffer!r}; release that to give it another type"
+            raise WebCLException(cl.INVALID_VALUE, message)
+    return buffer
+
+
+def _buffer(id_: int, dtype: Any = None, shape: Shape | None = None) -> WebCLBuffer:
+    ask = partial(_memory_number, id_)
+    if ask(cl.MEM_TYPE) != cl.MEM_OBJECT_BUFFER:
+        raise WebCLException(cl.INVALID_MEM_OBJECT, "that handle is not a buffer's")
+    context, parent = _owner(lib.clGetMemObjectInfo, id_, cl.MEM_CONTEXT)
+    whole = None
+    if whole_id := ask(cl.MEM_ASSOCIATED_MEMOBJECT):
+        parent = handle_of(whole := _adopt(WebCLBuffer, _buffer, whole_id))
+    buffer = Buffer(lib.clRetainMemObject, lib.clReleaseMemObject, parent, id_)
+    buffer.size, buffer.offset, buffer.mappings = ask(cl.MEM_SIZE), ask(cl.MEM_OFFSET), []
+    buffer.flags = ask(cl.MEM_FLAGS) & _ACCESS_BITS or cl.MEM_READ_WRITE
+    if whole:
+        buffer.share_memory_of(parent)
+    if dtype is not None:
+        row, element = shape_and_dtype((), dtype)
+        count = buffer.size // (math.prod(row) * element.itemsize or 1)
+        buffer.shape, buffer.dtype = shape_and_dtype(count if shape is None else shape, dtype)
+        size = math.prod(buffer.shape) * element.itemsize
+        if size > buffer.size or (shape is None and size < buffer.size):
+            message = f"a buffer of {buffer.size} bytes is not {element}{buffer.shape}"
+            raise WebCLException(cl.INVALID_VALUE, message)
+        buffer.size = size
+    return WebCLBuffer(context, buffer, whole)
+
+
+def _image(id_: int) -> WebCLImage:
+    ask = partial(_memory_number, id_)
+    if (kind := ask(cl.MEM_TYPE)) not in (cl.MEM_OBJECT_IMAGE2D, cl.MEM_OBJECT_IMAGE3D):
+        raise WebCLException(cl.INVALID_MEM_OBJECT, "that handle is not a 2-D or 3-D image's")
+    order, type_ = struct.unpack("II", query(lib.clGetImageInfo, id_, cl.IMAGE_FORMAT))
+    if (order, type_) not in PIXELS:
+        raise WebCLException(cl.IMAGE_FORMAT_NOT_SUPPORTED, "that image has a vendor's own format")
+    keys = cl.IMAGE_WIDTH, cl.IMAGE_HEIGHT, cl.IMAGE_DEPTH
+    width, height, depth = (number(query(lib.clGetImageInfo, id_, key)) for key in keys)
+    depth *= kind == cl.MEM_OBJECT_IMAGE3D
+    row = width * PIXELS[order, type_].size
+    fields = WebCLImageDescriptor(
+        channelOrder=order, channelType=type_, width=width, height=height, depth=depth
+    )
+    fields.rowPitch, fields.slicePitch = row, row * height if depth else 0
+    context, parent = _owner(lib.clGetMemObjectInfo, id_, cl.MEM_CONTEXT)
+    image = Image(lib.clRetainMemObject, lib.clReleaseMemObject, parent, id_)
+    flags = ask(cl.MEM_FLAGS) & _ACCESS_BITS or cl.MEM_READ_WRITE
+    describe(image, kind, flags, row * height * (depth or 1), dict(fields))
+    return WebCLImage(context, image)
+
+
+def _memory_number(id_: int, key: int) -> int:
+    return number(query(lib.clGetMemObjectInfo, id_, key))
+
+
+def _event(id_: int) -> WebCLEvent:
+    ask = partial(query, lib.clGetEventInfo, id_)
+    context, parent = _owner(lib.clGetEventInfo, id_, cl.EVENT_CONTEXT)
+    queue_id = number(ask(cl.EVENT_COMMAND_QUEUE))
+    if queue_id and signed(ask(cl.EVENT_COMMAND_EXECUTION_STATUS)) > cl.COMPLETE:
+        queue = _adopt(WebCLCommandQueue, _queue, queue_id)
+        command = Command(parent, id_, handle_of(queue))
+    else:  # a user event, or one whose queue may be gone
+        queue, command = _wrapper_of(queue_id), Command(parent, id_)
+    fill(event := WebCLEvent(), command, number(ask(cl.EVENT_COMMAND_TYPE)), queue, context)
+    return event
+
+
+ADOPTERS: dict[str, Callable[..., object]] = {
+    "context": partial(_adopt, WebCLContext, _context),
+    "queue": partial(_adopt, WebCLCommandQueue, _queue),
+    "buffer": _typed_buffer,
+    "image": partial(_adopt, WebCLImage, _image),
+    "event": partial(_adopt, WebCLEvent, _event),
+}
