@@ -1,9 +1,9 @@
 """Describes the extension `webclpy._runtime._native` to cffi.
 
-Every call in opencl.h gets a wrapper of the same name. It goes through a table that is filled at
-run time, and returns an `outcome` (see shim.h). A wrapper has no `errcode_ret`, and takes host
-memory as an address. An enqueue never blocks, and its outcome is its event. That of a retain is its
-handle.
+The table `driver` has every call in opencl.h, and is filled at run time. Each call of the header's
+first part also gets a wrapper of the same name, which returns an `outcome` (see shim.h). A wrapper
+has no `errcode_ret`, and takes host memory as an address. An enqueue never blocks, and its outcome
+is its event. That of a retain is its handle.
 """
 
 import re
@@ -16,6 +16,7 @@ from cffi import FFI, CDefError
 HERE = Path(__file__).parent
 C_FILES = "driver", "host_memory", "handles", "commands", "waiting", "launch", "module"
 HOST_POINTERS = "ptr", "host_ptr", "mapped_ptr"
+RAW_PART = "/* Only for webclpy.raw"
 
 _DECORATION = re.compile(r"/\*.*?\*/|//[^\n]*|\bextern\b|\bCL_(API|EXT)_\w+", re.DOTALL)
 _STATEMENT = re.compile(r"(?:\{[^}]*\}|[^;])+")
@@ -28,10 +29,11 @@ class Call(NamedTuple):
     result: str
     name: str
     types: dict[str, str]  # of the parameters, by name
+    is_wrapped: bool
 
     @property
     def parameters(self) -> str:
-        return ", ".join(f"{type_} {name}" for name, type_ in self.types.items())
+        return ", ".join(f"{type_} {name}" for name, type_ in self.types.items()) or "void"
 
 
 def read(name: str) -> str:
@@ -40,23 +42,29 @@ def read(name: str) -> str:
 
 def parse_header(header: str) -> tuple[str, list[Call]]:
     """A header's types, as C, and its calls. Raises ValueError for what cannot be wrapped."""
-    statements = _STATEMENT.findall(" ".join(_DECORATION.sub(" ", header).split()))
-    types = "".join(f"{text};\n" for text in statements if text.strip().startswith("typedef"))
+    statements, wrapped = _statements(header), _statements(header.partition(RAW_PART)[0])
+    types = "".join(f"{text};\n" for text in statements if text.startswith("typedef"))
     ffi, calls = FFI(), []
     ffi.cdef(types)
-    for text in map(str.strip, statements):
+    for text in statements:
         if not text.startswith("typedef"):
             try:
-                calls.append(_parse_call(text, ffi))
+                calls.append(_parse_call(text, ffi, text in wrapped))
             except ValueError as error:
                 raise ValueError(f"opencl.h: cannot wrap `{text}`: {error}") from None
     return types, calls
 
 
-def _parse_call(text: str, ffi: FFI) -> Call:
+def _statements(header: str) -> list[str]:
+    return [
+        text.strip() for text in _STATEMENT.findall(" ".join(_DECORATION.sub(" ", header).split()))
+    ]
+
+
+def _parse_call(text: str, ffi: FFI, is_wrapped: bool) -> Call:
     if not (prototype := _PROTOTYPE.fullmatch(_CALLBACK.sub(r"void *\1", text))):
         raise ValueError("it is neither a typedef nor the prototype of a cl... function")
-    call = Call(prototype[1].strip(), prototype[2], {})
+    call = Call(prototype[1].strip(), prototype[2], {}, is_wrapped)
     for declaration in prototype[3].split(",") if prototype[3].strip() != "void" else []:
         if not (parameter := _PARAMETER.fullmatch(declaration)):
             raise ValueError(f"the parameter `{declaration.strip()}` needs a name")
@@ -66,7 +74,7 @@ def _parse_call(text: str, ffi: FFI) -> Call:
             ffi.typeof(f"{type_} *")
         except CDefError:
             raise ValueError(f"the type `{type_}` needs a typedef") from None
-    if call.result != "cl_int" and "errcode_ret" not in call.types:
+    if is_wrapped and call.result != "cl_int" and "errcode_ret" not in call.types:
         raise ValueError("it gives no status, as its result or in `errcode_ret`")
     return call
 
@@ -92,28 +100,31 @@ def wrap(call: Call) -> tuple[str, str]:
         target = "" if enqueues else "made = (uintptr_t)"
     else:
         target = "failure = "
+    # A link that fails may still make a program, which has the log.
+    has_failed = "failure && !made" if call.name == "clLinkProgram" else "failure"
     body = f"""
         uintptr_t made = {names[0] if call.name.startswith("clRetain") else 0};
         cl_int failure = 0;
         if (!driver.{call.name}) return missing_call;
         {target}driver.{call.name}({", ".join(arguments)});
-        return failure ? (outcome)failure : (outcome)made;"""
+        return {has_failed} ? (outcome)failure : (outcome)made;"""
     return f"outcome {call.name}({', '.join(parameters) or 'void'})", body
 
 
 def describe() -> FFI:
     types, calls = parse_header(read("opencl.h"))
-    wrappers = [wrap(call) for call in calls]
+    wrappers = [wrap(call) for call in calls if call.is_wrapped]
     pointers = [f"{call.result} (CL_CALL *{call.name})({call.parameters});" for call in calls]
     source = [
         *(read("os.h"), types, read("shim.h")),
-        *("static struct {", *pointers, "} driver;"),
+        *("static struct driver {", *pointers, "} driver;"),
         *("static const char *const call_names[] = {", *(f'"{c.name}",' for c in calls), "};"),
         *(f'#line 1 "{name}.c"\n' + read(f"{name}.c") for name in C_FILES),
         *(f"static {prototype} {{ {body} }}" for prototype, body in wrappers),
     ]
     ffi = FFI()
     ffi.cdef(types + read("shim.h") + "".join(f"{prototype};" for prototype, _ in wrappers))
+    ffi.cdef(f"extern struct driver {{ {''.join(pointers).replace('CL_CALL', '')} }} driver;")
     ffi.set_source(
         "webclpy._runtime._native",
         "\n".join(source),

@@ -19,6 +19,7 @@ typedef struct Handle {
     uint64_t charged_queues;              /* a bit for each queue that has counted its size */
     uint32_t accepted_keys[REMEMBERED_KEYS], accepted_count; /* of parameters that Python has found it fit for */
     char is_shared;         /* whether something other than our commands may be using it */
+    char is_withheld;       /* whether it stands for a GL object that has not been acquired */
 } Handle;
 
 /* The base of WebCL's objects. It has a Handle, a Command, or None after a release. */
@@ -57,6 +58,8 @@ static cl_int call_wrapper(PyObject *function, PyObject *arguments, uintptr_t *m
 }
 
 static int is_handle(PyObject *object) { return PyObject_TypeCheck(object, handle_type); }
+
+static int is_withheld(const Handle *handle) { return handle->is_withheld || (handle->parent && handle->parent->is_withheld); }
 
 static void free_object(void *object) {
     PyTypeObject *type = Py_TYPE((PyObject *)object);
@@ -114,6 +117,10 @@ static void handle_dealloc(Handle *self) {
 
 /* cffi passes any object that has __int__ as an integer. */
 static PyObject *handle_int(Handle *self) { return PyLong_FromSize_t(self->id); }
+
+static PyObject *handle_is_withheld(Handle *self, void *unused) { return PyBool_FromLong(is_withheld(self)); }
+
+static int handle_withhold(Handle *self, PyObject *value, void *unused) { return self->is_withheld = value == Py_True, 0; }
 
 static void set_host(Handle *self, PyObject *host, uintptr_t start, int is_written) {
     self->host = Py_NewRef(host);

@@ -264,6 +264,8 @@ static int convert_launch(Queue *queue, Command *command, PyObject *const *sizes
         struct argument *argument = &command->arguments[index];
         PyObject *value = were_set ? PyList_GetItem(kernel->settings, index) : PyTuple_GetItem(values, index);
         if (convert_argument(kernel, index, value, were_set, argument)) return -1;
+        if (argument->kind == IS_HANDLE && is_withheld((Handle *)argument->owner))
+            return PyObject_CallMethod(PyTuple_GetItem(kernel->parameters, index), "refuse_withheld", NULL), -1;
         if (argument->kind == IS_LOCAL) local_memory -= argument->size;
     }
     return local_memory < 0 ? raise_failure(LOCAL_MEMORY_EXCEEDED, command->action), -1 : 0;

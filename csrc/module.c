@@ -5,7 +5,7 @@
 #define SUBCLASSABLE (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE)
 
 static PyMethodDef handle_methods[] = {METHOD("live_in", handle_live_in, METH_FASTCALL), METHOD("overlaps", handle_overlaps, METH_O), {NULL}};
-static PyGetSetDef handle_getters[] = {{"id", (getter)handle_int}, {NULL}};
+static PyGetSetDef handle_getters[] = {{"id", (getter)handle_int}, {"is_withheld", (getter)handle_is_withheld, (setter)handle_withhold}, {NULL}};
 static PyMemberDef handle_members[] = {
     {"parent", T_OBJECT, offsetof(Handle, parent), READONLY},
     {"context", T_OBJECT, offsetof(Handle, context), READONLY},

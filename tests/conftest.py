@@ -47,6 +47,13 @@ PRELUDE = '''
 '''
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_build_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WEBCLPY_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def context():
     return webcl.createContext()

@@ -39,7 +39,8 @@ def forwarder(call, hooks):
     else:
         fail = "*errcode_ret = refusal; return 0;" if "errcode_ret" in names else "return refusal;"
         status = "*errcode_ret" if "errcode_ret" in names else "result"
-        note = "created(result);" if call.name.startswith("clCreate") else ""
+        makes = call.result != "cl_int" and call.name.startswith(("clCreate", "clLink"))
+        note = "created(result);" if makes else ""
         note += "if (event) created(*event);" if call.name.startswith("clEnqueue") else ""
         body = f"""cl_int refusal = injected(); {before} if (refusal) {{ {fail} }}
             {call.result} result = {forward}; if (!{status}) {{ {note} {after} }} return result;"""
@@ -51,7 +52,9 @@ def build(folder):
     maps = Path("/proc/self/maps").read_text()
     types, calls = parse_header((CSRC / "opencl.h").read_text())
     hooks = (HERE / "meddler.c").read_text()
-    source = "\n".join([INCLUDES, types, hooks, *(forwarder(call, hooks) for call in calls)])
+    source = "\n".join(
+        [INCLUDES, types, hooks, *(forwarder(call, hooks) for call in calls if call.is_wrapped)]
+    )
     library = folder / "libmeddler.so"
     command = ["cc", "-O1", "-shared", "-fPIC", "-xc", "-", "-o", library, "-ldl", "-lpthread"]
     subprocess.run(command, input=source, text=True, check=True)

@@ -13,7 +13,9 @@ from webclpy.samples import evt
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = sorted(
-    path.name for path in (ROOT / "examples").glob("*.py") if "cluster" not in path.name
+    path.name
+    for path in (ROOT / "examples").glob("*.py")
+    if not re.search("cluster|^gl_", path.name)
 )
 PAGES = {
     path.relative_to(ROOT).as_posix(): blocks

@@ -123,3 +123,84 @@ def test_copies_through_a_sub_buffer(queue, context):
     queue.enqueueCopyBufferToImage(part, twin, 4, (0, 0), (8, 6))
     assert np.array_equal(queue.download(whole)[4100:][: PIXELS.size], PIXELS.ravel())
     assert np.array_equal(contents(queue, twin), PIXELS)
+
+
+KINDS = {
+    "image1d_t": ({"width": 8, "imageType": webcl.MEM_OBJECT_IMAGE1D}, (8, 4), "5"),
+    "image1d_array_t": ({"width": 8, "arraySize": 6}, (6, 8, 4), "(int2)(5, 1)"),
+    "image2d_t": (SIZE, (6, 8, 4), "(int2)(5, 1)"),
+    "image2d_array_t": (
+        {"width": 8, "height": 3, "arraySize": 2},
+        (2, 3, 8, 4),
+        "(int4)(5, 1, 1, 0)",
+    ),
+    "image3d_t": ({"width": 8, "height": 3, "depth": 2}, (2, 3, 8, 4), "(int4)(5, 1, 1, 0)"),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_is_read_filled_and_mapped(context, queue, kernel_of, kind):
+    descriptor, shape, place = KINDS[kind]
+    model, rank = np.resize(PIXELS, shape), len(shape) - 1
+    image = context.createImage(RW, {**descriptor, "channelType": webcl.UNSIGNED_INT8}, model)
+    origin, region, part = (5, 1, 1)[:rank], (2, 1, 1)[:rank], np.s_[1:2, 1:2, 5:7][-rank:]
+    kernel = kernel_of(
+        f"kernel void k(global uint4 *out, {kind} image) {{ *out = read_imageui(image, {place}); }}"
+    )
+    queue.run(kernel, 1, out := np.zeros(4, "u4"), image)
+    assert out.tolist() == model[origin[::-1]].tolist()
+    with raises("INVALID_ARG_VALUE", "cannot take an image"):
+        queue.run(
+            kernel,
+            1,
+            out,
+            context.createImage(
+                RW, KINDS["image2d_t" if rank != 2 or "1d" in kind else "image3d_t"][0]
+            ),
+        )
+
+    mapped = queue.enqueueMapImage(image, True, webcl.MAP_READ | webcl.MAP_WRITE, origin, region)
+    np.testing.assert_array_equal(mapped, model[part], strict=True)
+    with raises("INVALID_OPERATION", "overlaps"):
+        queue.enqueueMapImage(image, True, webcl.MAP_READ, origin, region)
+    mapped[...] = model[part] = 9
+    queue.enqueueUnmapMemObject(image, mapped)
+    assert (queue.download(image) == model).all()
+
+    queue.enqueueFillImage(image, (1, 2, 3, 4), origin, region)
+    model[part] = 1, 2, 3, 4
+    queue.enqueueReadImage(image, True, (0, 0, 0), shape[-2::-1], 0, read := np.zeros_like(model))
+    assert (read == model).all()
+
+
+def test_a_fill_converts_its_colour(context, queue):
+    image = context.createImage(RW, {"width": 1, "height": 1})
+    queue.enqueueFillImage(image, np.float32([0, 1, 2, 0.2]), (0, 0), (1, 1))
+    assert queue.download(image).ravel().tolist() == [0, 255, 255, 51]
+    for wrong in (1, 2, 3), "abcd":
+        with raises("INVALID_VALUE", "four float32"):
+            queue.enqueueFillImage(image, wrong, (0, 0), (1, 1))
+
+
+def test_an_image_that_lies_in_a_buffer(context, queue, kernel_of):
+    kernel = kernel_of(
+        "kernel void k(global float4 *out, image1d_buffer_t image) { *out = read_imagef(image, 1); }"
+    )
+    buffer, descriptor = queue.zeros(8, "f4"), {"width": 2, "channelType": webcl.FLOAT}
+    image = context.createImage(RW, {**descriptor, "buffer": buffer})
+    queue.upload(np.arange(8, dtype="f4"), buffer)
+    del buffer
+    queue.run(kernel, 1, out := np.zeros(4, "f4"), image)
+    assert out.tolist() == [4, 5, 6, 7]
+    with raises("INVALID_IMAGE_DESCRIPTOR"):
+        context.createImage(RW, {**descriptor, "buffer": queue.zeros(7, "f4")})
+
+
+def test_migration_keeps_the_contents(queue):
+    objects = [queue.upload(PIXELS), queue.uploadImage(PIXELS)]
+    for flags in webcl.MIGRATE_MEM_OBJECT_HOST, 0:
+        queue.enqueueMigrateMemObjects(objects, flags, None, event := webcl.WebCLEvent())
+        event.wait()
+        assert all((queue.download(memory) == PIXELS).all() for memory in objects)
+    with raises("INVALID_VALUE"):
+        queue.enqueueMigrateMemObjects([])

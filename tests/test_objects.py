@@ -114,15 +114,16 @@ def test_info_types(queue):
     assert info(webcl.DEVICE_PLATFORM) in webcl.getPlatforms()
 
 
-def test_extensions_are_off_until_enabled(python):
-    python("""
-        device = webcl.defaultQueue().device
-        assert not webcl.enableExtension("KHR_gl_sharing")
-        assert device.getInfo(webcl.DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE) == 0
-        has_doubles = "cl_khr_fp64" in device.getInfo(webcl.DEVICE_EXTENSIONS)
-        assert device.enableExtension("KHR_fp64") == has_doubles
-        assert bool(device.getInfo(webcl.DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)) == has_doubles
-    """)
+def test_extensions_go_by_either_name(queue):
+    device = queue.device
+    has_doubles = "cl_khr_fp64" in device.getInfo(webcl.DEVICE_EXTENSIONS)
+    assert bool(device.getInfo(webcl.DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE)) == has_doubles
+    assert (
+        device.enableExtension("KHR_fp64") == device.enableExtension("cl_khr_fp64") == has_doubles
+    )
+    assert ("KHR_fp64" in device.extensions) == has_doubles
+    assert device.getInfo(webcl.DEVICE_PLATFORM).enableExtension("cl_khr_byte_addressable_store")
+    assert not webcl.enableExtension("WEBCL_html_image")
 
 
 def test_the_default_queue_is_renewed_after_release_all(python):

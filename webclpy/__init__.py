@@ -42,11 +42,11 @@ __all__ = [
     "getPlatforms", "getSupportedExtensions", "local", "releaseAll", "size", "type",
     "waitForEvents",
 ]  # fmt: skip
-__all__ += [name for name in dir(constants) if name[0].isupper() and name != "Final"]
+__all__ += [name for name in dir(constants) if name[0] != "_" and name != "Final"]
 
 
 def __getattr__(name: str) -> object:
-    """Loads `webcl.utils` on first use."""
-    if name == "utils":
+    """Loads `webcl.utils` and `webcl.raw` on first use."""
+    if name in ("utils", "raw"):
         return __import__(f"{__name__}.{name}", fromlist=[name])
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

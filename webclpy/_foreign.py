@@ -9,7 +9,8 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from . import constants as cl
-from ._arguments.formats import PIXELS
+from ._arguments.formats import IMAGE_KINDS
+from ._arguments.images import DEFAULTS, describe, measure
 from ._runtime._native import Command, lib
 from ._runtime.calls import device_number, number, query, signed, sizes
 from ._runtime.handles import Buffer, Context, DeviceQueue, Image, describe_context, describe_queue
@@ -21,7 +22,7 @@ from .context import WebCLContext
 from .device import WebCLDevice
 from .errors import WebCLException
 from .event import WebCLEvent, fill
-from .image import WebCLImage, WebCLImageDescriptor, describe
+from .image import WebCLImage
 from .platform import WebCLPlatform, devices_of, platform_groups
 from .queue import WebCLCommandQueue
 
@@ -35,6 +36,12 @@ _INVALID = {
     WebCLEvent: cl.INVALID_EVENT,
 }
 _ACCESS_BITS = cl.MEM_READ_WRITE | cl.MEM_READ_ONLY | cl.MEM_WRITE_ONLY
+_AXIS_KEYS = {
+    "width": cl.IMAGE_WIDTH,
+    "height": cl.IMAGE_HEIGHT,
+    "depth": cl.IMAGE_DEPTH,
+    "arraySize": cl.IMAGE_ARRAY_SIZE,
+}
 
 _adopting = threading.RLock()
 
@@ -142,23 +149,16 @@ def _buffer(id_: int, dtype: Any = None, shape: Shape | None = None) -> WebCLBuf
 
 def _image(id_: int) -> WebCLImage:
     ask = partial(_memory_number, id_)
-    if (kind := ask(cl.MEM_TYPE)) not in (cl.MEM_OBJECT_IMAGE2D, cl.MEM_OBJECT_IMAGE3D):
-        raise WebCLException(cl.INVALID_MEM_OBJECT, "that handle is not a 2-D or 3-D image's")
+    if (kind := ask(cl.MEM_TYPE)) not in IMAGE_KINDS:
+        raise WebCLException(cl.INVALID_MEM_OBJECT, "that handle is not an image's")
     order, type_ = struct.unpack("II", query(lib.clGetImageInfo, id_, cl.IMAGE_FORMAT))
-    if (order, type_) not in PIXELS:
-        raise WebCLException(cl.IMAGE_FORMAT_NOT_SUPPORTED, "that image has a vendor's own format")
-    keys = cl.IMAGE_WIDTH, cl.IMAGE_HEIGHT, cl.IMAGE_DEPTH
-    width, height, depth = (number(query(lib.clGetImageInfo, id_, key)) for key in keys)
-    depth *= kind == cl.MEM_OBJECT_IMAGE3D
-    row = width * PIXELS[order, type_].size
-    fields = WebCLImageDescriptor(
-        channelOrder=order, channelType=type_, width=width, height=height, depth=depth
-    )
-    fields.rowPitch, fields.slicePitch = row, row * height if depth else 0
+    fields = DEFAULTS | {"channelOrder": order, "channelType": type_, "imageType": kind}
+    for axis in IMAGE_KINDS[kind].axes:
+        fields[axis] = number(query(lib.clGetImageInfo, id_, _AXIS_KEYS[axis]))
     context, parent = _owner(lib.clGetMemObjectInfo, id_, cl.MEM_CONTEXT)
     image = Image(lib.clRetainMemObject, lib.clReleaseMemObject, parent, id_)
     flags = ask(cl.MEM_FLAGS) & _ACCESS_BITS or cl.MEM_READ_WRITE
-    describe(image, kind, flags, row * height * (depth or 1), dict(fields))
+    describe(image, flags, measure(parent, fields), fields)
     return WebCLImage(context, image)
 
 

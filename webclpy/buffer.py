@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING, SupportsIndex
 
 from . import constants as cl
+from ._arguments import dialects
 from ._arguments.regions import byte_range
 from ._runtime import handles
 from ._runtime._native import lib, sweep
@@ -35,6 +36,7 @@ class WebCLBuffer(WebCLMemoryObject[Buffer]):
         buffer: WebCLBuffer = adopt("buffer", handle, dtype, shape)
         return buffer
 
+    @dialects.also_takes(dialects.region)
     def createSubBuffer(
         self, memFlags: int, origin: SupportsIndex, sizeInBytes: SupportsIndex
     ) -> "WebCLBuffer":

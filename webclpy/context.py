@@ -4,24 +4,36 @@ import os
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, SupportsIndex
+from typing import Any, ClassVar, SupportsIndex, cast
 
 from . import constants as cl
+from ._compiler.build import create_program, load_binaries, load_spirv
 from ._compiler.options import Options
+from ._compiler.sources import as_source
 from ._runtime._native import lib
 from ._runtime.calls import call
 from ._runtime.handles import Context, create_context, create_queue
-from ._runtime.host import HostData
-from ._runtime.resource import InfoTable, Resource, adopt, alive, handle_of, release_members
+from ._runtime.host import HostData, as_array
+from ._runtime.resource import (
+    InfoTable,
+    Resource,
+    adopt,
+    alive,
+    gl_sharing,
+    handle_of,
+    release_members,
+)
 from .buffer import WebCLBuffer, create_buffer
 from .device import WebCLDevice, device_list
 from .errors import WebCLException
 from .event import WebCLUserEvent
 from .image import WebCLImage, WebCLImageDescriptor, create_image, supported_formats
 from .platform import WebCLPlatform, default_device, devices_of_type
-from .program import WebCLProgram
+from .program import WebCLProgram, link
 from .queue import WebCLCommandQueue
 from .sampler import WebCLSampler
+
+Target = int | WebCLPlatform | WebCLDevice | Sequence[WebCLDevice] | Mapping[str, Any] | None
 
 _QUEUE_PROPERTY_BITS = cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | cl.QUEUE_PROFILING_ENABLE
 
@@ -37,6 +49,7 @@ class WebCLContext(Resource[Context]):
     """
 
     _INVALID = cl.INVALID_CONTEXT
+    _GET_INFO = lib.clGetContextInfo
     _INFO: ClassVar[InfoTable] = {
         cl.CONTEXT_NUM_DEVICES: lambda self: len(self._devices),
         cl.CONTEXT_DEVICES: lambda self: self._devices[:],
@@ -94,9 +107,9 @@ class WebCLContext(Resource[Context]):
         """An image of zeros or of a copy of `hostPtr`.
 
         `descriptor` has `width` and `height`, and may have the other keys of
-        WebCLImageDescriptor. A `depth` makes the image three-dimensional.
+        WebCLImageDescriptor, which make it 1-D, 3-D or an array.
         """
-        return WebCLImage(self, create_image(self._live(), memFlags, descriptor, hostPtr))
+        return create_image(self, self._live(), memFlags, descriptor, hostPtr)
 
     def getSupportedImageFormats(
         self, memFlags: int | None = cl.MEM_READ_WRITE, imageType: int = cl.MEM_OBJECT_IMAGE2D
@@ -113,7 +126,35 @@ class WebCLContext(Resource[Context]):
 
     def createProgram(self, source: str | os.PathLike[str]) -> WebCLProgram:
         """A program of this OpenCL C text, or of the file at a Path, which is yet to be built."""
-        return WebCLProgram(self, self._live(), self._devices, source)
+        return WebCLProgram(self, create_program(self._live(), as_source(source)), self._devices)
+
+    def createProgramWithBinaries(
+        self, devices: Sequence[WebCLDevice], binaries: Sequence[HostData]
+    ) -> WebCLProgram:
+        """A program of what PROGRAM_BINARIES gave for these devices. It is yet to be built.
+
+        Raises INVALID_BINARY for another driver's. A driver may crash on a damaged one.
+        """
+        context, chosen = self._live(), device_list(devices, self._devices)
+        data = [as_array(binary).tobytes() for binary in binaries]
+        if len(data) != len(chosen) or not all(data):
+            raise WebCLException(cl.INVALID_VALUE, "each device needs one binary that is not empty")
+        program = load_binaries(context, [device.handle for device in chosen], data)
+        return WebCLProgram(self, program, chosen)
+
+    def createProgramWithIL(self, il: HostData) -> WebCLProgram:
+        """A program of SPIR-V, yet to be built. A device that lacks that is INVALID_OPERATION."""
+        return WebCLProgram(self, load_spirv(self._live(), as_array(il).tobytes()), self._devices)
+
+    def linkProgram(
+        self,
+        programs: Sequence[WebCLProgram],
+        options: Options = "",
+        devices: Sequence[WebCLDevice] | None = None,
+    ) -> WebCLProgram:
+        """A built program of those that `compile` has made, or with "-create-library" a library."""
+        chosen = self._devices if devices is None else device_list(devices, self._devices)
+        return link(self, self._live(), chosen, programs, options)
 
     def buildProgram(self, source: str | os.PathLike[str], options: Options = "") -> WebCLProgram:
         """`createProgram` and `build` at once. A file's folder is searched for its headers.
@@ -128,6 +169,32 @@ class WebCLContext(Resource[Context]):
         """An event that holds commands back until its `setStatus` is called."""
         return WebCLUserEvent(self, self._live())
 
+    def createFromGLBuffer(self, memFlags: int, buffer: SupportsIndex) -> WebCLBuffer:
+        """A buffer that is shared with the GL buffer of that name, such as moderngl's `.glo`.
+
+        `enqueueAcquireGLObjects` and `enqueueReleaseGLObjects` copy it through the host.
+        """
+        shared: WebCLBuffer = self._gl_sharing().share_buffer(self, memFlags, buffer)
+        return shared
+
+    def createFromGLTexture(
+        self, memFlags: int, textureTarget: int, miplevel: SupportsIndex, texture: SupportsIndex
+    ) -> WebCLImage:
+        """Like `createFromGLBuffer`, for one level of a texture. Its row 0 is GL's."""
+        image: WebCLImage = self._gl_sharing().share_texture(
+            self, memFlags, textureTarget, miplevel, texture
+        )
+        return image
+
+    def createFromGLRenderbuffer(self, memFlags: int, renderbuffer: SupportsIndex) -> WebCLImage:
+        """Like `createFromGLBuffer`, for a colour renderbuffer."""
+        image: WebCLImage = self._gl_sharing().share_renderbuffer(self, memFlags, renderbuffer)
+        return image
+
+    def getGLContext(self) -> Any:
+        """What `createContext` was given as `gl`, or None."""
+        return self._live().gl
+
     def releaseAll(self) -> None:
         """Releases the context and everything made from it. Leaving a `with` block does too."""
         release_members(self._members)
@@ -135,29 +202,33 @@ class WebCLContext(Resource[Context]):
     def __exit__(self, *exception: object) -> None:
         self.releaseAll()
 
+    def _gl_sharing(self) -> Any:
+        if self.getGLContext() is None:
+            raise WebCLException(
+                cl.INVALID_CONTEXT, "GL sharing needs webcl.createContext(gl, ...)"
+            )
+        return gl_sharing()
+
     def _describe(self, handle: Context) -> str:
         return f"on {', '.join(repr(device.getInfo(cl.DEVICE_NAME)) for device in self._devices)}"
 
 
 def createContext(
-    target: int
-    | WebCLPlatform
-    | WebCLDevice
-    | Sequence[WebCLDevice]
-    | Mapping[str, Any]
-    | None = None,
-    /,
-    deviceType: int | str | None = None,
-    *unused: object,
+    target: Target | Any = None, /, deviceType: Target | str = None, *more: Any
 ) -> WebCLContext:
     """A context on a device type, a platform, a device or a list of devices.
 
     With no argument it is on a GPU if there is one, else on a CPU device, among those that
-    WEBCLPY_DEVICE allows. Raises DEVICE_NOT_FOUND if there is none.
+    WEBCLPY_DEVICE allows. Raises DEVICE_NOT_FOUND if there is none. For GL sharing, put `gl` first:
+    PyOpenGL's module `OpenGL.GL`, or a moderngl context.
 
-    A dictionary with the keys `platform`, `deviceType` or `devices` says the same.
+    A dictionary with the keys `platform`, `deviceType`, `devices` or `shareGroup` says the same.
     node-webcl's trailing text and callback are accepted and have no effect, as there.
     """
+    if _is_gl(target):
+        context = createContext(deviceType, *more)
+        cast(Context, handle_of(context)).gl = target
+        return context
     if isinstance(target, Mapping):
         return _context_from_properties(target)
     if isinstance(target, WebCLPlatform):
@@ -171,10 +242,22 @@ def createContext(
     return WebCLContext(devices_of_type(wanted))
 
 
+def _is_gl(candidate: object) -> bool:
+    return hasattr(candidate, "glGetString") or hasattr(candidate, "version_code")
+
+
 def _context_from_properties(properties: Mapping[str, Any]) -> WebCLContext:
+    if (gl := properties.get("shareGroup")) is not None:
+        if not _is_gl(gl):
+            raise WebCLException(
+                cl.INVALID_PROPERTY, "shareGroup is OpenGL.GL or a moderngl context"
+            )
+        return createContext(gl, {**properties, "shareGroup": None})
     given = {key for key, value in properties.items() if value is not None}
     if unknown := given - {"platform", "deviceType", "devices"}:
-        message = f"a context takes platform, deviceType or devices, not {unknown.pop()!r}"
+        message = (
+            f"a context takes platform, deviceType, devices or shareGroup, not {unknown.pop()!r}"
+        )
         raise WebCLException(cl.INVALID_PROPERTY, message)
     platform = properties.get("platform")
     if "platform" in given and not isinstance(platform, WebCLPlatform):

@@ -1,91 +1,88 @@
 """WebCLDevice."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+import operator
+from collections.abc import Sequence
+from typing import Any, NoReturn, SupportsIndex
 
 from . import constants as cl
-from ._runtime import calls
-from ._runtime._native import lib
+from ._runtime._native import ffi, lib
+from ._runtime.calls import ask, call
 from .errors import WebCLException
 
-_EXTENSIONS = {"KHR_fp64": "cl_khr_fp64", "KHR_fp16": "cl_khr_fp16"}
-
-# These read 0 until their extension is enabled.
-_GATED_KEYS: dict[int, str] = {
-    cl.DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE: "KHR_fp64",
-    cl.DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: "KHR_fp64",
-    cl.DEVICE_PREFERRED_VECTOR_WIDTH_HALF: "KHR_fp16",
-    cl.DEVICE_NATIVE_VECTOR_WIDTH_HALF: "KHR_fp16",
-}
-
-
-def _keys(decode: Callable[[bytes], Any], names: str) -> dict[int, Callable[[bytes], Any]]:
-    return {getattr(cl, f"DEVICE_{name}"): decode for name in names.split()}
-
-
-_INFO = {
-    cl.DRIVER_VERSION: calls.text,
-    **_keys(calls.text, "NAME VENDOR EXTENSIONS PROFILE VERSION OPENCL_C_VERSION BUILT_IN_KERNELS"),
-    **_keys(calls.sizes, "MAX_WORK_ITEM_SIZES"),
-    **_keys(
-        calls.flag,
-        """AVAILABLE COMPILER_AVAILABLE LINKER_AVAILABLE IMAGE_SUPPORT ERROR_CORRECTION_SUPPORT
-        HOST_UNIFIED_MEMORY ENDIAN_LITTLE PREFERRED_INTEROP_USER_SYNC
-        GPU_OVERLAP_NV KERNEL_EXEC_TIMEOUT_NV INTEGRATED_MEMORY_NV""",
-    ),
-    **_keys(
-        calls.number,
-        """TYPE VENDOR_ID MAX_COMPUTE_UNITS MAX_CLOCK_FREQUENCY ADDRESS_BITS
-        MAX_WORK_ITEM_DIMENSIONS MAX_WORK_GROUP_SIZE MAX_PARAMETER_SIZE PARTITION_MAX_SUB_DEVICES
-        MAX_READ_IMAGE_ARGS MAX_WRITE_IMAGE_ARGS MAX_SAMPLERS MAX_CONSTANT_ARGS
-        IMAGE2D_MAX_WIDTH IMAGE2D_MAX_HEIGHT IMAGE3D_MAX_WIDTH IMAGE3D_MAX_HEIGHT IMAGE3D_MAX_DEPTH
-        IMAGE_MAX_BUFFER_SIZE IMAGE_MAX_ARRAY_SIZE MEM_BASE_ADDR_ALIGN MIN_DATA_TYPE_ALIGN_SIZE
-        MAX_MEM_ALLOC_SIZE MAX_CONSTANT_BUFFER_SIZE LOCAL_MEM_TYPE LOCAL_MEM_SIZE PRINTF_BUFFER_SIZE
-        GLOBAL_MEM_SIZE GLOBAL_MEM_CACHE_TYPE GLOBAL_MEM_CACHE_SIZE GLOBAL_MEM_CACHELINE_SIZE
-        SINGLE_FP_CONFIG DOUBLE_FP_CONFIG HALF_FP_CONFIG EXECUTION_CAPABILITIES QUEUE_PROPERTIES
-        PROFILING_TIMER_RESOLUTION REGISTERS_PER_BLOCK_NV WARP_SIZE_NV
-        COMPUTE_CAPABILITY_MAJOR_NV COMPUTE_CAPABILITY_MINOR_NV""",
-    ),
-    **{key: calls.number for name, key in vars(cl).items() if "_VECTOR_WIDTH_" in name},
-}
+_CHANGING_KEYS = cl.DEVICE_AVAILABLE, cl.DEVICE_REFERENCE_COUNT
 
 
 class WebCLDevice:
     """A GPU, a CPU or another processor, from `platform.getDevices()` or `queue.device`."""
 
-    def __init__(self, platform: object, handle: int) -> None:
+    def __init__(self, platform: object, handle: int, parent: "WebCLDevice | None" = None) -> None:
         self.handle = handle
-        self._enabled_extensions: set[str] = set()
-        self._answers: dict[int, Any] = {cl.DEVICE_PLATFORM: platform}
+        self._answers: dict[int, Any] = {
+            cl.DEVICE_PLATFORM: platform,
+            cl.DEVICE_PARENT_DEVICE: parent,
+        }
+        self._partitions: dict[tuple[int, ...], list[WebCLDevice]] = {}
 
     def getInfo(self, name: int) -> Any:
-        """The property that an info key, such as `webcl.DEVICE_NAME`, names."""
+        """The property that an info key, such as `webcl.DEVICE_NAME`, names.
+
+        Raises INVALID_VALUE for a key of a later OpenCL, or of an extension, that it lacks.
+        """
         try:
             return self._answers[name]
         except (KeyError, TypeError):
             pass
-        decode = calls.look_up(_INFO, name, self)
-        if (gate := _GATED_KEYS.get(name)) and gate not in self._enabled_extensions:
+        if name == cl.DEVICE_HALF_FP_CONFIG and "KHR_fp16" not in self.extensions:
             return 0
-        if name == cl.DEVICE_HALF_FP_CONFIG and "KHR_fp16" not in self.getSupportedExtensions():
-            return 0
-        answer = decode(calls.query(lib.clGetDeviceInfo, self.handle, name))
+        answer = ask(self, lib.clGetDeviceInfo, self.handle, name=name)
         if name == cl.DEVICE_TYPE:
             answer &= ~cl.DEVICE_TYPE_DEFAULT  # programs compare the type with ==
-        if name not in (cl.DEVICE_AVAILABLE, cl.DEVICE_MAX_WORK_ITEM_SIZES):  # changes; a list
+        if name not in _CHANGING_KEYS and not isinstance(answer, list):
             self._answers[name] = answer
         return answer
 
     def getSupportedExtensions(self) -> list[str]:
         """WebCL's extensions. DEVICE_EXTENSIONS lists OpenCL's."""
+        from importlib.util import find_spec
+
         offered = self.getInfo(cl.DEVICE_EXTENSIONS).split()
-        return [name for name, opencl_name in _EXTENSIONS.items() if opencl_name in offered]
+        names = [name for name in ("KHR_fp64", "KHR_fp16") if f"cl_{name.lower()}" in offered]
+        return names + ["KHR_gl_sharing"] * bool(find_spec("OpenGL"))
+
+    extensions = property(getSupportedExtensions)
 
     def enableExtension(self, extensionName: str) -> bool:
-        """Enables "KHR_fp64" or "KHR_fp16", or returns False if the device lacks it."""
-        if is_supported := extensionName in self.getSupportedExtensions():
-            self._enabled_extensions.add(extensionName)
-        return is_supported
+        """Whether the device has an extension, by WebCL's name or OpenCL's. All are always on."""
+        names = [*self.extensions, *self.getInfo(cl.DEVICE_EXTENSIONS).split()]
+        return _plain(extensionName) in map(_plain, names)
+
+    def getExtension(self, extension: object) -> NoReturn:
+        """node-webcl had this up to 0.6. It raises an error that says what to write instead."""
+        raise WebCLException(cl.INVALID_VALUE, 'write enableExtension("KHR_fp64") or the like')
+
+    def createSubDevices(self, properties: Sequence[SupportsIndex]) -> list["WebCLDevice"]:
+        """Splits the device, as by [DEVICE_PARTITION_EQUALLY, 2] or [..._BY_COUNTS, 1, 3].
+
+        As devices do, the parts last as long as the process. The same split gives the same ones.
+        """
+        numbers = tuple(map(operator.index, properties))
+        while numbers[-1:] == (0,):  # C ends a list so
+            numbers = numbers[:-1]
+        if len(numbers) < 2 or not 0 < min(numbers) <= max(numbers) < 2**31:
+            message = f"{properties} is not a DEVICE_PARTITION_ constant with positive numbers"
+            raise WebCLException(cl.INVALID_VALUE, message)
+        if numbers[0] not in self.getInfo(cl.DEVICE_PARTITION_PROPERTIES):
+            raise WebCLException(cl.INVALID_VALUE, f"{self} lacks that way of being split")
+        if numbers not in self._partitions:
+            count, split = (
+                ffi.new("cl_uint *"),
+                (lib.clCreateSubDevices, self.handle, [*numbers, 0, 0]),
+            )
+            call(*split, 0, ffi.NULL, count)
+            call(*split, count[0], ids := ffi.new("cl_device_id[]", count[0]), ffi.NULL)
+            parts = [WebCLDevice(self.getInfo(cl.DEVICE_PLATFORM), id_, self) for id_ in ids]
+            self._partitions.setdefault(numbers, parts)
+        return self._partitions[numbers][:]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a WebCLDevice cannot be copied or pickled")
@@ -94,13 +91,17 @@ class WebCLDevice:
         return f"<WebCLDevice {self.getInfo(cl.DEVICE_NAME)!r}>"
 
 
+def _plain(extension: object) -> str:
+    return str(extension).lower().removeprefix("cl_")
+
+
 def common_extensions(devices: Sequence[WebCLDevice]) -> list[str]:
-    offers = [device.getSupportedExtensions() for device in devices]
-    return [name for name in _EXTENSIONS if offers and all(name in offer for offer in offers)]
+    first, *others = [device.extensions for device in devices] or [[]]
+    return [name for name in first if all(name in other for other in others)]
 
 
 def enable_everywhere(devices: Sequence[WebCLDevice], name: str) -> bool:
-    return name in common_extensions(devices) and all(d.enableExtension(name) for d in devices)
+    return bool(devices) and all(device.enableExtension(name) for device in devices)
 
 
 def device_list(devices: object, allowed: list[WebCLDevice] | None = None) -> list[WebCLDevice]:

@@ -8,6 +8,7 @@ _NAMES = {
     if isinstance(code, int)
     and code < 0
     and name not in ("BUILD_NONE", "BUILD_ERROR", "BUILD_IN_PROGRESS")
+    and "LIST_END" not in name
 }
 
 
@@ -22,6 +23,11 @@ class WebCLException(Exception):
         self.code = code
         self.name = _NAMES.get(code, "WEBCL_IMPLEMENTATION_FAILURE")
         self.message = message
+
+    @property
+    def description(self) -> str:
+        """node-webcl's name for `message`."""
+        return self.message
 
     def __str__(self) -> str:
         return f"{self.name}: {self.message}"

@@ -17,7 +17,9 @@ from .errors import WebCLException
 
 WaitList = Sequence["WebCLEvent"] | None
 
-_PROFILING_KEYS = dict.fromkeys(range(cl.PROFILING_COMMAND_QUEUED, cl.PROFILING_COMMAND_END + 1))
+_PROFILING_KEYS = dict.fromkeys(
+    range(cl.PROFILING_COMMAND_QUEUED, cl.PROFILING_COMMAND_COMPLETE + 1)
+)
 _STATUS_WORDS = ["complete", "running", "submitted", "queued"]
 _TIME = ffi.typeof("uint64_t *")
 
@@ -30,6 +32,7 @@ class WebCLEvent(Resource[Command]):
     """
 
     _INVALID = cl.INVALID_EVENT
+    _GET_INFO = lib.clGetEventInfo
     _INFO: ClassVar[InfoTable] = {
         cl.EVENT_COMMAND_QUEUE: attrgetter("_queue"),
         cl.EVENT_CONTEXT: attrgetter("_context"),
@@ -164,6 +167,8 @@ class WebCLUserEvent(WebCLEvent):
             raise WebCLException(cl.INVALID_VALUE, "the status must be COMPLETE or negative")
         if not event.set_status(status):
             raise WebCLException(cl.INVALID_OPERATION, "this event's status is already set")
+
+    setUserEventStatus = setStatus  # node-webcl's name up to 0.8
 
     def _free(self) -> None:
         self._failer = None

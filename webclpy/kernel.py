@@ -1,7 +1,6 @@
 """WebCLKernel."""
 
 import operator
-from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, ClassVar, SupportsIndex
 
@@ -10,21 +9,21 @@ import numpy as np
 from . import constants as cl
 from ._arguments.declarations import Declaration
 from ._arguments.parameters import UNSET, Argument, LocalMemory, NumberParameter, Parameter
-from ._arguments.signature import Kernel
+from ._arguments.signature import Kernel, Sizes, as_axes
 from ._arguments.types import BY_ARG_TYPE, NUMERIC, ArgType
 from ._runtime import calls
-from ._runtime._native import Handle, lib
+from ._runtime._native import Handle, ffi, lib
 from ._runtime.resource import Dictionary, InfoTable, Resource
 from .device import WebCLDevice, device_list
 from .errors import WebCLException
 from .sampler import WebCLSampler
 
-_WORK_GROUP_INFO: dict[int, Callable[[bytes], Any]] = {
-    cl.KERNEL_WORK_GROUP_SIZE: calls.number,
-    cl.KERNEL_COMPILE_WORK_GROUP_SIZE: calls.sizes,
-    cl.KERNEL_LOCAL_MEM_SIZE: calls.number,
-    cl.KERNEL_PRIVATE_MEM_SIZE: calls.number,
-    cl.KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: calls.number,
+_SUB_GROUP_KEYS = {  # and whether each takes an input
+    cl.KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE: True,
+    cl.KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE: True,
+    cl.KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT: True,
+    cl.KERNEL_MAX_NUM_SUB_GROUPS: False,
+    cl.KERNEL_COMPILE_NUM_SUB_GROUPS: False,
 }
 
 
@@ -46,6 +45,7 @@ class WebCLKernel(Resource[Kernel]):
     """
 
     _INVALID = cl.INVALID_KERNEL
+    _GET_INFO = lib.clGetKernelInfo
     _INFO: ClassVar[InfoTable] = {
         cl.KERNEL_FUNCTION_NAME: attrgetter("_handle.name"),
         cl.KERNEL_NUM_ARGS: attrgetter("_count"),
@@ -86,12 +86,49 @@ class WebCLKernel(Resource[Kernel]):
 
     def getWorkGroupInfo(self, device: WebCLDevice | None, name: int) -> Any:
         """What a KERNEL_ key names on a device, which may be None in a context of only one."""
-        kernel, devices = self._live(), self._devices
-        [device] = device_list(
-            [devices[0] if device is None and len(devices) == 1 else device], devices
+        subject = self._live(), self._chosen(device).handle
+        return calls.ask(self, lib.clGetKernelWorkGroupInfo, *subject, name=name)
+
+    def getSubGroupInfo(
+        self, device: WebCLDevice | None, name: int, input: Sizes | None = None
+    ) -> Any:
+        """What a sub-group key names. Raises INVALID_OPERATION on a device without sub-groups.
+
+        The two _FOR_NDRANGE keys take a local size. KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT takes a
+        count, and gives three sizes.
+        """
+        kernel, device = self._live(), self._chosen(device)
+        given, takes_input = (
+            () if input is None else as_axes(input),
+            calls.look_up(_SUB_GROUP_KEYS, name, self),
         )
-        decode = calls.look_up(_WORK_GROUP_INFO, name, self)
-        return decode(calls.query(lib.clGetKernelWorkGroupInfo, kernel, device.handle, name))
+        is_count = name == cl.KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT
+        if (
+            bool(given) != takes_input
+            or len(given) > (1 if is_count else 3)
+            or not all(0 < n < 2**32 for n in given)
+        ):
+            raise WebCLException(cl.INVALID_VALUE, f"that key cannot take the input {input!r}")
+        if calls.opencl_version(device.handle) < (2, 1) or not device.getInfo(
+            cl.DEVICE_MAX_NUM_SUB_GROUPS
+        ):
+            raise WebCLException(cl.INVALID_OPERATION, f"{device} lacks sub-groups")
+        asked, answer = ffi.new("size_t[]", given), ffi.new("size_t[]", 3 if is_count else 1)
+        arguments = (
+            ffi.sizeof(asked),
+            asked if given else ffi.NULL,
+            ffi.sizeof(answer),
+            answer,
+            ffi.NULL,
+        )
+        calls.call(lib.clGetKernelSubGroupInfo, kernel, device.handle, name, *arguments)
+        return list(answer) if is_count else answer[0]
+
+    def _chosen(self, device: WebCLDevice | None) -> WebCLDevice:
+        devices = self._devices
+        return device_list(
+            [devices[0] if device is None and len(devices) == 1 else device], devices
+        )[0]
 
     def _free(self) -> None:
         if kernel := self._handle:  # commands may hold it for a while yet

@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import constants as cl
 from ._runtime import loader
 from ._runtime._native import lib
-from ._runtime.calls import call, look_up, query, text
+from ._runtime.calls import ask, call
 from .device import WebCLDevice, common_extensions, enable_everywhere
 from .errors import WebCLException
 
-_INFO = dict.fromkeys(range(cl.PLATFORM_PROFILE, cl.PLATFORM_EXTENSIONS + 1), text)
 _DEVICE_TYPE_BITS = 2 * cl.DEVICE_TYPE_CUSTOM - 1
 _TYPE_WORDS = {"cpu": cl.DEVICE_TYPE_CPU, "gpu": cl.DEVICE_TYPE_GPU}
 
@@ -40,16 +39,18 @@ class WebCLPlatform:
             raise WebCLException(cl.DEVICE_NOT_FOUND, f"{self} has no device of that type")
         return devices
 
-    def getInfo(self, name: int) -> str:
-        """The text that a PLATFORM_ key names."""
-        return look_up(_INFO, name, self)(query(lib.clGetPlatformInfo, self.handle, name))
+    def getInfo(self, name: int) -> Any:
+        """The property that a PLATFORM_ key names."""
+        return ask(self, lib.clGetPlatformInfo, self.handle, name=name)
 
     def getSupportedExtensions(self) -> list[str]:
         """The WebCL extensions that all of the platform's devices support."""
         return common_extensions(self._devices)
 
+    extensions = property(getSupportedExtensions)
+
     def enableExtension(self, extensionName: str) -> bool:
-        """Enables an extension on the platform's devices, or returns False if any lacks it."""
+        """Whether all of the platform's devices have an extension. It is then always on."""
         return enable_everywhere(self._devices, extensionName)
 
     def __reduce__(self) -> NoReturn:
@@ -78,7 +79,7 @@ def getSupportedExtensions() -> list[str]:
 
 
 def enableExtension(extensionName: str) -> bool:
-    """Enables an extension on every device, or returns False if any lacks it."""
+    """Whether every device has an extension. It is then always on."""
     return enable_everywhere(all_devices(), extensionName)
 
 

@@ -6,35 +6,36 @@ import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar
+from operator import attrgetter, methodcaller
+from typing import Any, ClassVar
 
 import numpy as np
 
 from . import constants as cl
+from ._arguments import dialects
 from ._arguments.signature import create_kernel
 from ._compiler import build as compiler
 from ._compiler.build import Program
 from ._compiler.options import Options, as_text
-from ._compiler.reflection import Reflection
-from ._compiler.sources import as_source
+from ._compiler.reflection import Reflection, Unit
+from ._compiler.sources import Source, as_source
 from ._runtime import calls
 from ._runtime._native import lib, sweep
 from ._runtime.callbacks import Callback, Task, bind, in_background
 from ._runtime.handles import Context
-from ._runtime.resource import InfoTable, Resource, alive, handle_of
+from ._runtime.loader import shielded
+from ._runtime.resource import InfoTable, Resource, alive, handle_of, unwrap
 from ._runtime.waiting import interruptibly
 from .device import WebCLDevice, device_list
 from .errors import BuildWarning, WebCLException
 from .kernel import WebCLKernel
 
-if TYPE_CHECKING:
-    from .context import WebCLContext
-
-_BUILD_KEYS = dict.fromkeys(
-    [cl.PROGRAM_BUILD_STATUS, cl.PROGRAM_BUILD_OPTIONS, cl.PROGRAM_BUILD_LOG]
+_OWN_PACKAGES = __package__, dialects.__package__
+_FAILURES = (
+    *(cl.BUILD_PROGRAM_FAILURE, cl.INVALID_BUILD_OPTIONS),
+    *(cl.COMPILE_PROGRAM_FAILURE, cl.INVALID_COMPILER_OPTIONS),
 )
 
 
@@ -42,28 +43,27 @@ class WebCLProgram(Resource[Program]):
     """OpenCL C source, from `context.createProgram`, or already built from `buildProgram`."""
 
     _INVALID = cl.INVALID_PROGRAM
+    _GET_INFO = lib.clGetProgramInfo
     _INFO: ClassVar[InfoTable] = {
         cl.PROGRAM_CONTEXT: attrgetter("_context"),
         cl.PROGRAM_NUM_DEVICES: lambda self: len(self._devices),
         cl.PROGRAM_DEVICES: lambda self: self._devices[:],
         cl.PROGRAM_SOURCE: attrgetter("_source.text"),
+        cl.PROGRAM_BINARIES: methodcaller("_binaries"),
+        cl.PROGRAM_BINARY_SIZES: lambda self: [*map(len, self.getInfo(cl.PROGRAM_BINARIES))],
     }
 
-    def __init__(
-        self,
-        context: "WebCLContext",
-        parent: Context,
-        devices: list[WebCLDevice],
-        source: str | os.PathLike[str],
-    ) -> None:
-        self._source, self._devices, self._options = as_source(source), devices, ""
+    def __init__(self, context: object, handle: Program, devices: list[WebCLDevice]) -> None:
+        self._source, self._devices, self._options = handle.source, devices, ""
         self._tried_on: list[WebCLDevice] = []  # the devices of the latest build
         self._reflection: Reflection | None = None  # of that build, if it has succeeded
+        self._units: list[Unit] = []  # what it adds to a link, if it is compiled or a library
         self._is_building = False
         self._kernels: set[weakref.ref[WebCLKernel]] = set()
         self._lock = threading.Lock()  # a build must not start while a kernel is being made
-        super().__init__(context, compiler.create_program(parent, self._source))
+        super().__init__(context, handle)
 
+    @dialects.also_takes(dialects.data_before_callback)
     def build(
         self,
         devices: WebCLDevice | Sequence[WebCLDevice] | None = None,
@@ -78,7 +78,7 @@ class WebCLProgram(Resource[Program]):
         Given `whenFinished`, it returns at once and later calls
         `whenFinished(status, *userData)`. A program that has kernels cannot be built again.
         """
-        program = self._live()
+        self._live()
         if whenFinished is not None:
             bind(whenFinished)
         if isinstance(devices, str):
@@ -89,18 +89,16 @@ class WebCLProgram(Resource[Program]):
         sweep()  # commands that are over may still hold kernels of the last build
 
         def build_now() -> int:
-            self._begin_build(chosen, options)
-            return self._compile(program)
+            return self._compile(self._begin_build(chosen, options))
 
-        def build_and_tell(callback: Callback) -> list[Task]:
+        def build_and_tell(program: Program, callback: Callback) -> list[Task]:
             status = self._compile(program)
             task = bind(callback, status, *userData)
             tasks = [task] if status else [self._warn, task]
             return [partial(self._unless_released, task) for task in tasks]
 
         def start(callback: Callback) -> None:
-            self._begin_build(chosen, options)
-            in_background(partial(build_and_tell, callback))
+            in_background(partial(build_and_tell, self._begin_build(chosen, options), callback))
 
         if whenFinished is not None:
             interruptibly(start, whenFinished)
@@ -108,6 +106,26 @@ class WebCLProgram(Resource[Program]):
             raise self._build_failure(status)
         else:
             self._warn()
+
+    def compile(
+        self,
+        devices: WebCLDevice | Sequence[WebCLDevice] | None = None,
+        options: Options | None = None,
+        headers: Mapping[str, str | os.PathLike[str]] | None = None,
+    ) -> None:
+        """Like `build`, but leaves the program for `context.linkProgram`.
+
+        `headers` gives a text or a Path for each name that an #include may have. A failure raises
+        COMPILE_PROGRAM_FAILURE with the compiler's log.
+        """
+        chosen = self._devices if devices is None else device_list(devices, self._devices)
+        sources, text = (
+            {name: as_source(given) for name, given in (headers or {}).items()},
+            as_text(options),
+        )
+        if status := interruptibly(lambda: self._compile(self._begin_build(chosen, text), sources)):
+            raise self._build_failure(status, cl.COMPILE_PROGRAM_FAILURE)
+        self._warn()
 
     def createKernel(self, kernelName: str) -> WebCLKernel:
         """A new kernel object, with arguments of its own, for a built program's function."""
@@ -117,9 +135,12 @@ class WebCLProgram(Resource[Program]):
                 known = ", ".join(names) or "none; is the keyword `kernel` missing?"
                 message = f"no kernel is named {kernelName!r}; there are: {known}"
                 raise WebCLException(cl.INVALID_KERNEL_NAME, message)
-            ids = [device.handle for device in self._tried_on]
-            built_for = {id_: compiler.has_uneven_groups(id_, self._options) for id_ in ids}
-            handle = create_kernel(self._live(), kernelName, built_for, self._built().describe)
+            reflection, ids = self._built(), [device.handle for device in self._tried_on]
+            options = [unit.options for unit in reflection.units]
+            built_for = {n: all(compiler.has_uneven_groups(n, o) for o in options) for n in ids}
+            handle = create_kernel(
+                self._live(), kernelName, built_for, reflection.describe(kernelName)
+            )
             kernel = WebCLKernel(self._context, handle, self, self._devices)
             self._kernels.add(weakref.ref(kernel, self._kernels.discard))
         return kernel
@@ -142,44 +163,72 @@ class WebCLProgram(Resource[Program]):
         return copy.deepcopy(found.dtype)  # a dtype's names can be changed
 
     def getBuildInfo(self, device: WebCLDevice, name: int) -> Any:
-        """PROGRAM_BUILD_STATUS, PROGRAM_BUILD_OPTIONS or PROGRAM_BUILD_LOG."""
+        """What a PROGRAM_BUILD_ key, or PROGRAM_BINARY_TYPE, names."""
         program = self._live()
         device_list([device], self._devices)
-        calls.look_up(_BUILD_KEYS, name, self)
         if name == cl.PROGRAM_BUILD_OPTIONS:
             return self._options  # without those that we add
-        if self._is_building or device not in self._tried_on:  # drivers may block or refuse
-            status = cl.BUILD_IN_PROGRESS if device in self._tried_on else cl.BUILD_NONE
-            return status if name == cl.PROGRAM_BUILD_STATUS else ""
+        is_idle = (
+            device in self._tried_on and not self._is_building
+        )  # or drivers may block or refuse
         if name == cl.PROGRAM_BUILD_LOG:
-            return compiler.log_of(program, device.handle)
-        return calls.signed(calls.query(lib.clGetProgramBuildInfo, program, device.handle, name))
+            return compiler.log_of(program, device.handle) if is_idle else ""
+        if name == cl.PROGRAM_BUILD_STATUS and not is_idle:
+            return cl.BUILD_IN_PROGRESS if device in self._tried_on else cl.BUILD_NONE
+        return calls.ask(self, lib.clGetProgramBuildInfo, program, device.handle, name=name)
 
     def _free(self) -> None:
-        self._reflection = None  # it holds the handle
+        self._reflection, self._units = None, []  # they hold the handle
         super()._free()
 
     def _describe(self, handle: Program) -> str:
         return f"of {', '.join(self._kernel_names())}" if self._reflection else "not built"
 
-    def _begin_build(self, devices: list[WebCLDevice], options: str) -> None:
+    def _binaries(self) -> list[bytes]:
+        """One for each of its devices, which is empty until it is built or compiled."""
+        if not (self._reflection or self._units):
+            return [b""] * len(self._devices)
+        return interruptibly(shielded, compiler.binaries_of, self._live())
+
+    def _begin_build(self, devices: list[WebCLDevice], options: str) -> Program:
         with self._lock:
+            program = self._live()
             if self._is_building or any(map(handle_of, alive(self._kernels))):
                 message = "a program that has kernels, or is being built, cannot be built again"
                 raise WebCLException(cl.INVALID_OPERATION, message)
-            self._is_building, self._reflection = True, None
+            if program.cached_log is not None:
+                program = self._handle = compiler.create_program(program.context, self._source)
+            self._is_building, self._reflection, self._units = True, None, []
             self._tried_on, self._options = devices, options
+        return program
 
-    def _compile(self, program: Program) -> int:
+    def _compile(self, program: Program, headers: Mapping[str, Source] | None = None) -> int:
+        """Builds it or, given `headers`, only compiles it."""
         try:
-            ids = [device.handle for device in self._tried_on]
-            reflection = Reflection(program, ids, self._options)
-            if not (status := compiler.build(program, ids, self._options)):
-                reflection.settle()
-                self._reflection = reflection if self._handle else None
+            ids, options = [device.handle for device in self._tried_on], self._options
+            units = [Unit(program, options, headers or {})]
+            if headers is not None:
+                status = compiler.build(program, ids, options, headers)
+                self._units = [] if status else units
+            else:
+                status, program = compiler.build_or_load(program, ids, options)
+                if not status:
+                    self._adopt_build(program, units)
         finally:
             self._is_building = False
         return status
+
+    def _adopt_build(self, program: Program, units: list[Unit]) -> None:
+        reflection = Reflection(program, [device.handle for device in self._tried_on], units)
+        reflection.settle()
+        if self._handle:  # or it has been released meanwhile
+            self._handle, self._reflection = program, reflection
+
+    def _link_inputs(self, context: Context) -> list[Unit]:
+        program = unwrap(self, WebCLProgram, context)
+        if not self._units and (self._source.text or self._reflection):
+            raise WebCLException(cl.INVALID_OPERATION, f"{self} needs `compile` before a link")
+        return self._units or [Unit(program, "", {})]
 
     def _unless_released(self, task: Task) -> None:
         if self._handle:
@@ -195,13 +244,14 @@ class WebCLProgram(Resource[Program]):
             message = "\n".join(["the program was built with warnings:", *lines])
             warnings.warn(message, BuildWarning, stacklevel=_callers_level())
 
-    def _build_failure(self, status: int) -> WebCLException:
-        if status not in (cl.BUILD_PROGRAM_FAILURE, cl.INVALID_BUILD_OPTIONS):
+    def _build_failure(self, status: int, code: int = cl.BUILD_PROGRAM_FAILURE) -> WebCLException:
+        if status not in _FAILURES:
             return calls.failure(status, lib.clBuildProgram)
         options = f" with the options {self._options!r}" if self._options else ""
         log = compiler.with_source_lines(self._log(), self._source)
         subject = self._source.path or "the program"
-        return WebCLException(status, f"{subject} did not build{options}:\n{log}")
+        code = code if status in (cl.BUILD_PROGRAM_FAILURE, cl.COMPILE_PROGRAM_FAILURE) else status
+        return WebCLException(code, f"{subject} did not build{options}:\n{log}")
 
     def _built(self) -> Reflection:
         self._live()
@@ -214,9 +264,37 @@ class WebCLProgram(Resource[Program]):
         return compiler.kernel_names(self._live())
 
 
+def link(
+    owner: object,
+    context: Context,
+    devices: list[WebCLDevice],
+    programs: Sequence[WebCLProgram],
+    options: Options,
+) -> WebCLProgram:
+    inputs, text = (
+        [unwrap(program, WebCLProgram, context) for program in programs],
+        as_text(options),
+    )
+    if not inputs:
+        raise WebCLException(cl.INVALID_VALUE, "the list of programs is empty")
+    units = [unit for program in programs for unit in program._link_inputs(context)]
+
+    def link_now() -> WebCLProgram:
+        handle = compiler.link(context, [device.handle for device in devices], text, inputs)
+        linked = WebCLProgram(owner, handle, devices)
+        linked._tried_on, linked._options = devices, text
+        if "-create-library" in text.split():
+            linked._units = units
+        else:
+            linked._adopt_build(handle, units)
+        return linked
+
+    return interruptibly(link_now)
+
+
 def _callers_level() -> int:
     """The `stacklevel` that blames a warning on the first caller outside this package."""
-    level, frame = 1, sys._getframe(1)  # noqa: SLF001
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+    level, frame = 1, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__package__") in _OWN_PACKAGES:
         level, frame = level + 1, frame.f_back
     return level

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeVar, overloa
 import numpy as np
 
 from . import constants as cl
-from ._arguments import arrays, regions
+from ._arguments import arrays, dialects, regions
 from ._arguments.dtypes import require_same_elements
-from ._arguments.mapping import Transfer, plan_map, plan_unmap
+from ._arguments.formats import fill_color
+from ._arguments.images import image_of
+from ._arguments.mapping import Transfer, plan_image_map, plan_map, plan_unmap
 from ._arguments.parameters import Argument
 from ._arguments.regions import (
     Point,
@@ -27,14 +29,14 @@ from ._arguments.signature import Sizes
 from ._arguments.staging import collect_results, stage_arguments, uploaded
 from ._runtime._native import Command, lib
 from ._runtime.callbacks import Callback, bind
-from ._runtime.handles import Buffer, DeviceQueue, Image
+from ._runtime.handles import Buffer, DeviceQueue, Image, Memory
 from ._runtime.host import Array, ArrayLike, HostData, Shape, is_raw, shape_and_dtype
-from ._runtime.resource import InfoTable, Resource, adopt, unwrap
+from ._runtime.resource import InfoTable, Resource, adopt, gl_sharing, unwrap
 from .buffer import WebCLBuffer
 from .device import WebCLDevice
 from .errors import WebCLException
 from .event import WaitList, WebCLEvent, commands_of, fill, require_fillable
-from .image import WebCLImage, image_of
+from .image import WebCLImage
 from .kernel import WebCLKernel
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
 
 Out = TypeVar("Out", bound=HostData)
 Stored = TypeVar("Stored", WebCLBuffer, WebCLImage)
+Shared = WebCLBuffer | WebCLImage | Sequence[WebCLBuffer | WebCLImage]
 
 _MOST_TIMED_RUNS = 101
 _TIMING_SECONDS = 0.1
@@ -61,6 +64,8 @@ _COMMAND_TYPES = {
     lib.clEnqueueCopyImage: cl.COMMAND_COPY_IMAGE,
     lib.clEnqueueCopyImageToBuffer: cl.COMMAND_COPY_IMAGE_TO_BUFFER,
     lib.clEnqueueCopyBufferToImage: cl.COMMAND_COPY_BUFFER_TO_IMAGE,
+    lib.clEnqueueFillImage: cl.COMMAND_FILL_IMAGE,
+    lib.clEnqueueMigrateMemObjects: cl.COMMAND_MIGRATE_MEM_OBJECTS,
     lib.clEnqueueMarkerWithWaitList: cl.COMMAND_MARKER,
     lib.clEnqueueBarrierWithWaitList: cl.COMMAND_BARRIER,
 }
@@ -82,6 +87,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     """
 
     _INVALID = cl.INVALID_COMMAND_QUEUE
+    _GET_INFO = lib.clGetCommandQueueInfo
     _INFO: ClassVar[InfoTable] = {
         cl.QUEUE_CONTEXT: attrgetter("_context"),
         cl.QUEUE_DEVICE: attrgetter("_device"),
@@ -282,10 +288,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         A new array has the memory's dtype and shape, or else is of bytes; from an `offset`, which
         counts elements, it is flat. Or `out`, any writable view of that dtype, is filled.
         """
-        kind: Any = WebCLImage if type(buffer) is WebCLImage else WebCLBuffer
-        return arrays.read(
-            self._handle or self._live(), unwrap(buffer, kind, self._parent), out, offset
-        )
+        return arrays.read(self._handle or self._live(), self._memory(buffer), out, offset)
 
     def enqueueReadBuffer(
         self,
@@ -457,16 +460,33 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
 
     def enqueueUnmapMemObject(
         self,
-        memObject: WebCLBuffer,
+        memObject: WebCLBuffer | WebCLImage,
         mapped: HostData,
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
     ) -> None:
         """Ends a mapping, given its array or a view of that with the same start."""
-        buffer = unwrap(memObject, WebCLBuffer, self._parent)
-        mapping, move = plan_unmap(buffer, mapped)
+        memory = self._memory(memObject)
+        mapping, move = plan_unmap(memory, mapped)
         self._synchronize(move, cl.COMMAND_UNMAP_MEM_OBJECT, eventWaitList, event, False)
-        buffer.whole.mappings.remove(mapping)
+        memory.whole.mappings.remove(mapping)
+
+    def enqueueMigrateMemObjects(
+        self,
+        memObjects: Sequence[WebCLBuffer | WebCLImage],
+        flags: int = 0,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Moves memory to this queue's device ahead of its use. MIGRATE_MEM_OBJECT_HOST moves it
+        to the host, and with ..._CONTENT_UNDEFINED its contents may be left behind.
+        """
+        objects = tuple(map(self._memory, memObjects))
+        if not objects or flags not in range(4):
+            raise WebCLException(cl.INVALID_VALUE, "expected memory objects, and MIGRATE_ flags")
+        self._submit(
+            lib.clEnqueueMigrateMemObjects, (len(objects), objects, flags), eventWaitList, event
+        )
 
     # Images
 
@@ -479,6 +499,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         source = arrays.settled(self._live(), pixels)
         return WebCLImage(self._context, image_of(self._parent, source, channelType))
 
+    @dialects.also_takes(dialects.slice_pitch)
     def enqueueReadImage(
         self,
         image: WebCLImage,
@@ -489,14 +510,18 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         hostPtr: HostData,
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
+        *,
+        hostSlicePitch: SupportsIndex = 0,
     ) -> None:
-        """Copies pixels to `hostPtr`.
+        """Copies pixels to `hostPtr`. A pitch of 0 means tightly packed.
 
-        The origin and region have 2 or 3 entries, in pixels. A pitch of 0 means tightly packed.
+        The origin and region are in pixels. An image array's layers are their last entry.
         """
-        read = regions.pixels(self._image(image), origin, region, hostRowPitch, hostPtr, True)
+        pitches = hostRowPitch, hostSlicePitch
+        read = regions.pixels(self._image(image), origin, region, pitches, hostPtr, True)
         self._submit(lib.clEnqueueReadImage, read, eventWaitList, event, blockingRead)
 
+    @dialects.also_takes(dialects.slice_pitch)
     def enqueueWriteImage(
         self,
         image: WebCLImage,
@@ -507,10 +532,44 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         hostPtr: HostData,
         eventWaitList: WaitList = None,
         event: WebCLEvent | None = None,
+        *,
+        hostSlicePitch: SupportsIndex = 0,
     ) -> None:
         """Copies pixels from `hostPtr`. The arguments are `enqueueReadImage`'s."""
-        write = regions.pixels(self._image(image), origin, region, hostRowPitch, hostPtr, False)
+        pitches = hostRowPitch, hostSlicePitch
+        write = regions.pixels(self._image(image), origin, region, pitches, hostPtr, False)
         self._submit(lib.clEnqueueWriteImage, write, eventWaitList, event, blockingWrite)
+
+    def enqueueFillImage(
+        self,
+        image: WebCLImage,
+        color: Sequence[float] | Array,
+        origin: Point,
+        region: Point,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> None:
+        """Fills a region with red, green, blue and alpha, as `write_imagef` or its like would."""
+        target = self._image(image)
+        filling = target, fill_color(color, target.format[1]), *box(target, origin, region)[:2]
+        self._submit(lib.clEnqueueFillImage, filling, eventWaitList, event)
+
+    def enqueueMapImage(
+        self,
+        image: WebCLImage,
+        blocking: bool,
+        mapFlags: int,
+        origin: Point,
+        region: Point,
+        eventWaitList: WaitList = None,
+        event: WebCLEvent | None = None,
+    ) -> Array:
+        """Like `enqueueMapBuffer`. It gives a copy, in the image's dtype and the region's shape."""
+        source = self._image(image)
+        mapping, move = plan_image_map(source, mapFlags, origin, region)
+        self._synchronize(move, cl.COMMAND_MAP_IMAGE, eventWaitList, event, blocking)
+        source.mappings.append(mapping)
+        return mapping.array
 
     def enqueueCopyImage(
         self,
@@ -526,7 +585,12 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         source, target = self._image(srcImage), self._image(dstImage)
         if source.format != target.format:
             raise WebCLException(cl.IMAGE_FORMAT_MISMATCH, "the two images differ in format")
-        near, far, extent = triple(srcOrigin, 0, 2), triple(dstOrigin, 0, 2), triple(region, 1, 2)
+        fewest = min(source.rank, target.rank, 2)
+        near, far, extent = (
+            triple(srcOrigin, 0, fewest),
+            triple(dstOrigin, 0, fewest),
+            triple(region, 1, fewest),
+        )
         if source is target:
             regions.require_apart(near, far, extent)
         regions.require_inside(source, near, extent)
@@ -571,13 +635,33 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         copy = buffer, image, offset, origin, extent
         self._submit(lib.clEnqueueCopyBufferToImage, copy, eventWaitList, event)
 
+    # GL sharing
+
+    def enqueueAcquireGLObjects(
+        self, memObjects: Shared, eventWaitList: WaitList = None, event: WebCLEvent | None = None
+    ) -> None:
+        """Waits, and copies shared objects from GL, whose context must be current on this thread.
+
+        Commands may use them only from now until `enqueueReleaseGLObjects`.
+        """
+        self._hand_over(cl.COMMAND_ACQUIRE_GL_OBJECTS, memObjects, eventWaitList, event)
+
+    def enqueueReleaseGLObjects(
+        self, memObjects: Shared, eventWaitList: WaitList = None, event: WebCLEvent | None = None
+    ) -> None:
+        """Waits, and copies shared objects back to GL, which can use them at once."""
+        self._hand_over(cl.COMMAND_RELEASE_GL_OBJECTS, memObjects, eventWaitList, event)
+
     # Order
 
-    def enqueueMarker(self, event: WebCLEvent) -> None:
-        """Fills `event`, which completes when all earlier commands have."""
+    @dialects.also_takes(dialects.wait_list_first)
+    def enqueueMarker(self, event: WebCLEvent, *, eventWaitList: WaitList = None) -> None:
+        """Fills `event`, which ends when the listed events, or else all earlier commands, have."""
         self._live()
         require_fillable(event)
-        self._submit(lib.clEnqueueMarkerWithWaitList, (), None, event, order=lib.AFTER_EARLIER)
+        events = list(eventWaitList or ())
+        order = 0 if events else lib.AFTER_EARLIER
+        self._submit(lib.clEnqueueMarkerWithWaitList, (), events, event, order=order)
 
     def enqueueBarrier(
         self, eventWaitList: WaitList = None, event: WebCLEvent | None = None
@@ -613,6 +697,11 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
 
     def _image(self, image: WebCLImage) -> Image:
         return unwrap(image, WebCLImage, self._parent)
+
+    def _memory(self, memory: WebCLBuffer | WebCLImage) -> Memory:
+        if type(memory) is WebCLImage:
+            return self._image(memory)
+        return unwrap(memory, WebCLBuffer, self._parent)
 
     def _target(self, buffer: WebCLBuffer) -> Buffer:
         """The handle of a buffer that a command is to write to."""
@@ -664,6 +753,16 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
             self._submit(enqueue, arguments, events, event, is_blocking, kind=kind)
         elif is_blocking:
             self.finish()
+
+    def _hand_over(
+        self, kind: int, objects: Shared, events: WaitList, event: WebCLEvent | None
+    ) -> None:
+        for command in self._waits(events, event, is_blocking=True) or ():
+            command.wait()
+        self.finish()
+        gl_sharing().hand_over(self, objects, kind == cl.COMMAND_ACQUIRE_GL_OBJECTS)
+        if event is not None:
+            self._submit(lib.clEnqueueMarkerWithWaitList, (), None, event, True, kind=kind)
 
     def _enqueue_range(
         self,

@@ -23,6 +23,7 @@ class WebCLSampler(Resource[Sampler]):
     """How a kernel reads an image's pixels, from `context.createSampler`."""
 
     _INVALID = cl.INVALID_SAMPLER
+    _GET_INFO = lib.clGetSamplerInfo
     _INFO: ClassVar[InfoTable] = {
         cl.SAMPLER_CONTEXT: attrgetter("_context"),
         cl.SAMPLER_NORMALIZED_COORDS: attrgetter("_normalized"),

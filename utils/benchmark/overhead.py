@@ -25,7 +25,7 @@ def with_other_types(scope):
     """The stand-in compiles nothing, so it is given the answers of a real device about its types."""
     real = types.NUMERIC["float"]
     pair = types.struct_of([types.Member("a", 0, real), types.Member("b", 4, real)], 8, 4)
-    Reflection._ask = lambda *_: {"real": real, "Pair": pair}
+    Reflection._ask_units = lambda *_: {"real": real, "Pair": pair}
     program = scope["k"].getInfo(webclpy.KERNEL_PROGRAM)
     for name, dtype in ("typedef", np.float32), ("vector", cltypes.float4), ("struct", pair.dtype):
         scope[name] = program.createKernel(f"by_{name}")

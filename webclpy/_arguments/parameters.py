@@ -5,7 +5,7 @@ import operator
 import struct
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Final, NamedTuple, SupportsIndex
+from typing import Any, Final, NamedTuple, NoReturn, SupportsIndex
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from .. import constants as cl
 from .._runtime._native import Handle, lib
 from .._runtime.handles import Buffer, Image, Sampler
 from .._runtime.host import ALIGNMENT, Array, HostData, as_array, is_raw
-from .._runtime.resource import Resource, handle_of, invalid_code
+from .._runtime.resource import WITHHELD, Resource, handle_of, invalid_code
 from ..errors import WebCLException
 from .declarations import Declaration
 from .dtypes import array_misfit, value_misfit
+from .formats import IMAGE_KINDS
 from .types import Aggregate, DeviceType, Numeric
 
 Converted = Handle | bytes | int  # an object, a value's bytes, or a size of local memory
@@ -26,7 +27,6 @@ Meaning = DeviceType | str | None
 UNSET = object()  # stands for an argument that `setArg` has not been given
 
 _NUMBERS = int, float, np.integer, np.floating
-_IMAGE_TYPES = {"image2d_t": cl.MEM_OBJECT_IMAGE2D, "image3d_t": cl.MEM_OBJECT_IMAGE3D}
 _NULL_POINTER = bytes(struct.calcsize("P"))
 
 _keys: defaultdict[object, int] = defaultdict(itertools.count(1).__next__)
@@ -112,6 +112,9 @@ class Parameter:
         shown = f" ({f'{type_name} {name}'.strip()})" if type_name else ""
         where = f"kernel {self.site.kernel_name!r}, parameter {self.position}{shown}"
         return WebCLException(code, f"{where} {problem}")
+
+    def refuse_withheld(self) -> NoReturn:
+        raise self.error(f"was given an object that {WITHHELD}", cl.INVALID_OPERATION)
 
     def wrong_kind(self, value: object) -> WebCLException:
         is_brief = value is None or isinstance(value, (*_NUMBERS, LocalMemory, Null))
@@ -340,10 +343,11 @@ class ImageParameter(Parameter):
         if not isinstance(handle, Image):
             return False
         access = self.declaration.access
-        if isinstance(self.meaning, str) and _IMAGE_TYPES.get(self.meaning) != handle.kind:
-            dimensions = 3 if handle.kind == cl.MEM_OBJECT_IMAGE3D else 2
-            raise self.error(f"cannot take an image of {dimensions} dimensions")
-        if handle.flags & (cl.MEM_WRITE_ONLY if access == "read_only" else cl.MEM_READ_ONLY):
+        type_name = IMAGE_KINDS[handle.kind].type_name
+        if isinstance(self.meaning, str) and self.meaning.replace("_depth", "") != type_name:
+            raise self.error(f"cannot take an {type_name}")
+        forbidding = cl.MEM_WRITE_ONLY * ("read" in access) | cl.MEM_READ_ONLY * ("write" in access)
+        if handle.flags & forbidding:
             raise self.error(f"is {access}, which the image's memFlags forbid")
         return True
 

@@ -73,16 +73,16 @@ def filling(
 
 
 def triple(values: Point, least: int, fewest: int = 3) -> Triple:
-    """An origin (`least` 0) or a region (`least` 1). A missing third entry is `least`."""
+    """An origin (`least` 0) or a region (`least` 1). A missing entry is `least`."""
     try:
         entries = [*map(index, values)]
     except TypeError:
         raise TypeError(f"an origin or a region is a sequence of ints, not {values!r}") from None
     if fewest <= len(entries) <= 3:
-        x, y, z = entries if len(entries) == 3 else (*entries, least)
+        x, y, z = entries if len(entries) == 3 else (*entries, least, least)[:3]
         if x >= least and y >= least and z >= least:
             return x, y, z
-    name, wanted = "a region" if least else "an origin", "3" if fewest == 3 else "2 or 3"
+    name, wanted = "a region" if least else "an origin", "3" if fewest == 3 else f"{fewest} to 3"
     message = f"{name} must be {wanted} integers of at least {least}, not {values}"
     raise WebCLException(cl.INVALID_VALUE, message)
 
@@ -125,25 +125,38 @@ def require_inside(image: Image, origin: Triple, region: Triple) -> None:
 
 def box(image: Image, origin: Point, region: Point) -> tuple[Triple, Triple, int]:
     """Checks a region of an image. Returns its origin and extent in pixels, and its bytes."""
-    start, extent = triple(origin, 0, 2), triple(region, 1, 2)
+    fewest = min(image.rank, 2)
+    start, extent = triple(origin, 0, fewest), triple(region, 1, fewest)
     require_inside(image, start, extent)
     return start, extent, extent[0] * extent[1] * extent[2] * image.pixel_bytes
 
 
 def pixels(
-    image: Image, origin: Point, region: Point, row: SupportsIndex, data: HostData, reads: bool
+    image: Image,
+    origin: Point,
+    region: Point,
+    given: Sequence[SupportsIndex],
+    data: HostData,
+    reads: bool,
 ) -> tuple[object, ...]:
-    """The arguments of an image's read or write."""
+    """The arguments of an image's read or write. `given` are the host's row and slice pitch."""
     start, extent, _ = box(image, origin, region)
-    host = host_elements(image, data, reads, row)
+    host = host_elements(image, data, reads, *given)
     in_bytes = extent[0] * image.pixel_bytes, extent[1], extent[2]
-    _, (row, slice_) = rectangle(host, (0, 0, 0), in_bytes, row, 0)
-    return image, start, extent, row, slice_ if image.kind == cl.MEM_OBJECT_IMAGE3D else 0, host
+    _, (row, slice_) = rectangle(host, (0, 0, 0), in_bytes, *given)
+    if image.kind == cl.MEM_OBJECT_IMAGE1D_ARRAY:  # each layer is a row, and also a slice
+        return image, start, extent, row, row, host
+    return image, start, extent, row, slice_ if image.rank == 3 else 0, host
+
+
+def overlap(*boxes: Sequence[int]) -> bool:
+    """Whether two boxes, each given as an origin and an extent, have a point in common."""
+    return all(a < b + n and b < a + m for a, m, b, n in zip(*boxes, strict=True))
 
 
 def require_apart(first: Sequence[int], second: Sequence[int], region: Sequence[int]) -> None:
     """Refuses a copy between two origins of one object if the regions overlap."""
-    if all(abs(a - b) < size for a, b, size in zip(first, second, region, strict=True)):
+    if overlap(first, region, second, region):
         raise WebCLException(cl.MEM_COPY_OVERLAP, "the source and the destination overlap")
 
 

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn, SupportsIndex
 
 from .. import constants as cl
@@ -105,14 +105,14 @@ def create_kernel(
     program: Handle,
     name: str,
     devices: dict[int, bool],
-    describe: Callable[[Kernel], list[tuple[Declaration, Meaning]]],
+    described: list[tuple[Declaration, Meaning]],
 ) -> Kernel:
     """`devices` are those that the program was built for, and whether each has uneven groups."""
     kernel = Kernel(lib.clCreateKernel, lib.clReleaseKernel, program, program, name.encode())
     kernel.name = name
     kernel.parameters = parameters = tuple(
         new_parameter(declaration, meaning, Site(name, position, program.context))
-        for position, (declaration, meaning) in enumerate(describe(kernel))
+        for position, (declaration, meaning) in enumerate(described)
     )
     kernel.settings = [UNSET] * len(parameters)
     kernel.pointers = [p for p in parameters if isinstance(p, (BufferParameter, UnknownParameter))]

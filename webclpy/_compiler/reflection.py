@@ -2,12 +2,12 @@
 
 import re
 import threading
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import numpy as np
 
 from .. import constants as cl
-from .._arguments.declarations import Declaration, is_sizeless, read_declarations
+from .._arguments.declarations import Declaration, is_sizeless
 from .._arguments.parameters import Meaning
 from .._arguments.signature import create_kernel
 from .._arguments.types import NUMERIC, DeviceType
@@ -15,7 +15,15 @@ from .._runtime._native import Handle, lend, lib
 from .._runtime.handles import Context, create_buffer, create_queue
 from .._runtime.resource import Resource
 from .._runtime.waiting import interruptibly
-from .build import Program, build, create_program, kernel_names
+from .build import (
+    Program,
+    build,
+    build_or_load,
+    create_program,
+    declarations_of,
+    kernel_names,
+    link,
+)
 from .options import include_folders
 from .sources import Snapshot, Source
 
@@ -24,26 +32,33 @@ Meanings = dict[str, DeviceType | str]
 _TYPE_NAME = re.compile(r"((struct|union|enum) )?[A-Za-z_]\w*")
 
 
+class Unit:
+    """A program as it is compiled. Make it just before that, so that it keeps the same headers."""
+
+    def __init__(self, program: Program, options: str, headers: Mapping[str, Source]) -> None:
+        self.program, self.options = program, program.source.folder_option + options
+        self.snapshot = Snapshot(program.source.anchored(), include_folders(self.options), headers)
+
+    def mentions(self, name: str) -> bool:
+        return any(name.split()[-1] in text for text in [self.options, *self.snapshot.files])
+
+
 class Reflection:
-    """The types of one build. Make it just before the build, so that it keeps the same headers.
+    """The types of one build. The device is asked once, on first need, about all of them."""
 
-    The device is asked once, on first need, about all of them together.
-    """
-
-    def __init__(self, program: Program, devices: list[int], options: str) -> None:
-        self._program, self._devices, self._options = program, devices, options
-        folders = include_folders(program.source.folder_option + options)
-        self._snapshot = Snapshot(program.source.anchored(), folders)
+    def __init__(self, program: Program, devices: list[int], units: list[Unit]) -> None:
+        """`units` are those that were linked into the program, or else its own."""
+        self._program, self._devices, self.units = program, devices, units
         self._meanings: Meanings | None = None
         self._lock = threading.Lock()
 
     def settle(self) -> None:
-        """After the build: asks at once if a header could not be kept, and so may change."""
-        if not self._snapshot.is_complete and self._parameter_types():
+        """Asks at once if a header could not be kept, and so may change."""
+        if not all(unit.snapshot.is_complete for unit in self.units) and self._parameter_types():
             self._learn()
 
-    def describe(self, kernel: Handle) -> list[tuple[Declaration, Meaning]]:
-        return [(found, self._meaning(found)) for found in read_declarations(kernel)]
+    def describe(self, name: str) -> list[tuple[Declaration, Meaning]]:
+        return [(found, self._meaning(found)) for found in declarations_of(self._program, name)]
 
     def look_up(self, name: str) -> DeviceType | None:
         """The type that a name, or the tag of a struct or a union, stands for."""
@@ -51,10 +66,8 @@ class Reflection:
             return NUMERIC.get(name)
         meanings = self._known()
         spellings = [s for s in (name, f"struct {name}", f"union {name}") if s in meanings]
-        texts = [self._options, *self._snapshot.files]
-        if not spellings and any(name.split()[-1] in text for text in texts):  # a macro, perhaps
-            more = interruptibly(self._ask, [name])
-            meanings |= more or {}
+        if not spellings and any(unit.mentions(name) for unit in self.units):  # a macro, perhaps
+            meanings |= interruptibly(self._ask_units, [name])
         meaning = meanings.get(spellings[0] if spellings else name)
         return None if isinstance(meaning, str) else meaning
 
@@ -70,41 +83,57 @@ class Reflection:
     def _learn(self) -> Meanings:
         with self._lock:
             if self._meanings is None:
-                wanted = self._parameter_types()
-                meanings = self._ask(wanted)
-                if meanings is None:  # one name that has no size must not spoil the rest
-                    meanings = (self._ask([]) if wanted else None) or {}
-                    for name in set(wanted).difference(meanings):
-                        meanings |= self._ask([name], scans=False) or {}
-                self._meanings = meanings
+                self._meanings = self._ask_units(self._parameter_types())
             return self._meanings
 
     def _parameter_types(self) -> list[str]:
-        program, names = self._program, set[str]()
-        for name in kernel_names(program):
-            kernel = Handle(
-                lib.clCreateKernel, lib.clReleaseKernel, program, program, name.encode()
-            )
-            names |= {found.type_name for found in read_declarations(kernel) if found.has_own_type}
+        kernels = (declarations_of(self._program, name) for name in kernel_names(self._program))
+        names = {found.type_name for kernel in kernels for found in kernel if found.has_own_type}
         return sorted(filter(_TYPE_NAME.fullmatch, names))
 
-    def _ask(self, wanted: Collection[str], scans: bool = True) -> Meanings | None:
-        """Builds and runs a probe. Gives the types that the devices agree on, or else None."""
+    def _ask_units(self, names: list[str]) -> Meanings:
+        answers = []
+        for unit in [unit for unit in self.units if unit.program.source.text]:
+            wanted = names if len(self.units) == 1 else [*filter(unit.mentions, names)]
+            meanings = self._ask(unit, wanted)
+            if meanings is None:  # one name that has no size must not spoil the rest
+                meanings = (self._ask(unit, []) if wanted else None) or {}
+                for name in set(wanted).difference(meanings):
+                    meanings |= self._ask(unit, [name], scans=False) or {}
+            answers.append(meanings)
+        return _agreed(answers)
+
+    def _ask(self, unit: Unit, wanted: list[str], scans: bool = True) -> Meanings | None:
+        """Builds and runs a probe. Gives None if it does not build."""
         from .probe import KERNEL_NAME, Probe  # it is slow to import, and most programs need none
 
-        probe, context = Probe(self._snapshot.files, wanted, scans), self._program.context
-        with self._snapshot.laid_out(probe.files) as text:
-            program = create_program(context, Source(text))
-            options = f"{self._program.source.folder_option}{self._options} -w"
-            if build(program, self._devices, options) == cl.BUILD_PROGRAM_FAILURE:
-                return None
-        kernel = create_kernel(program, KERNEL_NAME, dict.fromkeys(self._devices, False), _raw)
-        first, *others = (probe.read(_run(context, d, kernel, probe.length)) for d in self._devices)
-        return {n: t for n, t in first.items() if all(other.get(n) == t for other in others)}
+        probe, context, devices = (
+            Probe(unit.snapshot.files, wanted, scans),
+            unit.program.context,
+            self._devices,
+        )
+        others = [other.program for other in self.units if other is not unit]
+        with unit.snapshot.laid_out(probe.files) as text:
+            program, options = create_program(context, Source(text)), f"{unit.options} -w"
+            if others:
+                status = build(program, devices, options, {})
+                program = program if status else link(context, devices, "", [program, *others])
+            else:
+                status, program = build_or_load(program, devices, options)
+        if status in (cl.BUILD_PROGRAM_FAILURE, cl.COMPILE_PROGRAM_FAILURE):
+            return None
+        kernel = create_kernel(
+            program, KERNEL_NAME, dict.fromkeys(devices, False), [(Declaration(), None)]
+        )
+        return _agreed(
+            [probe.read(_run(context, device, kernel, probe.length)) for device in devices]
+        )
 
 
-def _raw(kernel: Handle) -> list[tuple[Declaration, Meaning]]:
-    return [(Declaration(), None)]
+def _agreed(answers: list[Meanings]) -> Meanings:
+    """Without the names that two devices, or two units, mean different things by."""
+    merged = {name: meaning for answer in answers for name, meaning in answer.items()}
+    return {n: m for n, m in merged.items() if all(answer.get(n, m) == m for answer in answers)}
 
 
 def _run(context: Context, device: int, kernel: Handle, length: int) -> list[int]:

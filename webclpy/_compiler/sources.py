@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
@@ -62,10 +62,11 @@ def read(path: str | os.PathLike[str]) -> str:
 class Snapshot:
     """A text and the headers that it includes. File n is `files[n]`, and is included as "n.h"."""
 
-    def __init__(self, text: str, folders: list[str]) -> None:
+    def __init__(self, text: str, folders: list[str], headers: Mapping[str, Source]) -> None:
+        """`headers` were given by name, and come before any file."""
         self.files = [text]
         self.is_complete = True  # whether every header was found
-        self._folders, self._numbers = folders, dict[str, int]()
+        self._folders, self._headers, self._numbers = folders, headers, dict[object, int]()
         self._homes = [""]  # the folder of each file
         for number, home in enumerate(self._homes):  # the list grows as headers are found
             self.files[number] = self._renumbered(self.files[number], home)
@@ -90,9 +91,10 @@ class Snapshot:
 
     def _renumbered(self, text: str, home: str) -> str:
         def renumber(include: re.Match[str]) -> str:
-            if path := self._find(include[2] or include[3] or "", home if include[2] else ""):
+            name = include[2] or include[3] or ""
+            if found := self._headers.get(name) or self._find(name, home if include[2] else ""):
                 with suppress(OSError):
-                    return f'{include[1]} "{self._number_of(path)}.h"'
+                    return f'{include[1]} "{self._number_of(found)}.h"'
             self.is_complete = False
             return include[0]
 
@@ -108,9 +110,13 @@ class Snapshot:
         # Drivers differ on whether the working folder comes first, so a clash is left to them.
         return name if listed is None or os.path.samefile(listed, name) else None
 
-    def _number_of(self, path: str) -> int:
-        if (key := os.path.realpath(path)) not in self._numbers:
-            self.files.append(read(path))
-            self._homes.append(os.path.dirname(path) or os.curdir)
+    def _number_of(self, header: Source | str) -> int:
+        if (
+            key := os.path.realpath(header) if isinstance(header, str) else header
+        ) not in self._numbers:
+            self.files.append(read(header) if isinstance(header, str) else header.anchored())
+            self._homes.append(
+                os.path.dirname(header) or os.curdir if isinstance(header, str) else ""
+            )
             self._numbers[key] = len(self.files) - 1
         return self._numbers[key]

@@ -29,6 +29,7 @@ class Handle:
     host: Any  # the host memory that it lives in, if any
     size: int
     is_shared: bool  # whether something other than our commands may be using it
+    is_withheld: bool  # whether it, or its parent, stands for a GL object that is not acquired
     def __new__(
         cls, create: object, release: object, parent: Handle | None, *arguments: object
     ) -> Self: ...

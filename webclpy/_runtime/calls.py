@@ -3,6 +3,7 @@
 import struct
 import sys
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any, TypeVar
 
 from .. import constants as cl
@@ -23,7 +24,9 @@ _ADVICE = {
     cl.LINKER_NOT_AVAILABLE: "this driver needs the linker `ld` on PATH; install binutils",
     cl.PROFILING_INFO_NOT_AVAILABLE: "it needs a finished command of a queue made with "
     "QUEUE_PROFILING_ENABLE",
-    lib.CALL_MISSING: "the OpenCL library lacks it; version 1.2 is needed",
+    cl.INVALID_BINARY: "it is no binary for this device and this version of its driver",
+    cl.DEVICE_PARTITION_FAILED: "the device cannot be split in that way",
+    lib.CALL_MISSING: "the OpenCL library lacks it",
     lib.FORKED: "OpenCL was in use before this process forked, and drivers do not survive that; "
     "start workers with multiprocessing.get_context('spawn')",
     lib.LOCAL_MEMORY_EXCEEDED: "it asks for more local memory than DEVICE_LOCAL_MEM_SIZE",
@@ -83,6 +86,17 @@ def sizes(answer: bytes) -> list[int]:
 
 def device_number(device: int, name: int) -> int:
     return number(query(lib.clGetDeviceInfo, device, name))
+
+
+def opencl_version(device: int) -> tuple[int, ...]:
+    """A call that is newer than this could crash, since the loader has no way to refuse it."""
+    words = text(query(lib.clGetDeviceInfo, device, cl.DEVICE_VERSION)).split()
+    return tuple(map(int, words[1].split(".")[:2]))
+
+
+def ask(owner: object, function: object, *subject: object, name: int) -> Any:
+    """The decoded answer for one of `owner`'s info keys. Their table loads on first use."""
+    return import_module(f"{__package__}.info").ask(owner, function, *subject, name=name)
 
 
 def look_up(table: Mapping[int, T], name: Any, owner: object) -> T:

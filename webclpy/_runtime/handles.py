@@ -33,6 +33,7 @@ class Context(Handle):
     image_formats: dict[
         tuple[int, int], list[tuple[int, int]]
     ]  # by access and kind, once asked for
+    gl: object = None  # the user's GL context, if it shares with one
     service_queue: Queue | None = None
 
 
@@ -48,13 +49,18 @@ class Memory(Handle):
     offset = 0  # of a sub-buffer, in its parent
     dtype: np.dtype[Any] | None = None  # None for plain bytes
     shape: tuple[int, ...] | None = None
+    mappings: list[Any]  # those that are open, on it and on its sub-buffers
+    gl_object: Any = None  # what it is a copy of, if it is shared with GL
+
+    @property
+    def whole(self) -> "Memory":
+        return self
 
 
 class Buffer(Memory):
     address = 0  # of the host memory that it lives in, if it does
     is_frozen = False  # whether that memory is read-only
     is_direct = False  # whether kernels work straight in that memory, so that it is always current
-    mappings: list[Any]  # those that are open, on it and on its sub-buffers
 
     @property
     def whole(self) -> "Buffer":
@@ -70,6 +76,7 @@ class Buffer(Memory):
 
 class Image(Memory):
     descriptor: dict[str, int]
+    rank: int  # the count of its axes, of which an array's layers are the last
     format: tuple[int, int]
     extent: Triple
     pixel_bytes: int

@@ -31,6 +31,10 @@ class Quirks(NamedTuple):
     source_name: str = ""
     # It cuts an include folder at a space, quoted or not.
     splits_folders: bool = False
+    # What a link needs in order to keep the kernels' argument info.
+    link_options: str = ""
+    # It keeps no builds between processes, and loads a binary much faster than it builds.
+    needs_cache: bool = False
 
 
 # A row applies where its pattern is found in "platform name | device version | driver version".
@@ -40,6 +44,7 @@ _ROWS: dict[str, dict[str, Any]] = {
         "direct_alignment": 1,
         "mistakes_sub_buffers": True,
         "links_at_launch": True,
+        "link_options": "-cl-kernel-arg-info",
         "preamble": '#pragma clang diagnostic ignored "-Wpsabi"\n',
     },
     # Seen on PoCL 3.1. Debian's build has no linker of its own, where others may.
@@ -47,7 +52,10 @@ _ROWS: dict[str, dict[str, Any]] = {
     # Seen on PoCL 3.1.
     r"PoCL HSTR: .* \| [1-6]\.\d+[^|]*$": {"splits_folders": True},
     # Seen on Intel's CPU runtime 2026.2, which copies an array that is less aligned.
-    r"^Intel\(R\) (OpenCL|CPU Runtime.*) \| .*\(Build ": {"direct_alignment": 128},
+    r"^Intel\(R\) (OpenCL|CPU Runtime.*) \| .*\(Build ": {
+        "direct_alignment": 128,
+        "needs_cache": True,
+    },
     # Seen on Mesa 22.3.
     r"^rusticl": {"maps_in_place": False, "mistakes_sub_buffers": True},
     # Seen on Oclgrind 21.10.

@@ -9,7 +9,7 @@ from weakref import ref
 from .. import constants as cl
 from ..errors import WebCLException
 from ._native import Command, Handle, Holder
-from .calls import look_up
+from .calls import ask
 from .handles import Context
 
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ H = TypeVar("H", bound=Handle | Command)
 T = TypeVar("T")
 InfoTable = dict[int, Callable[[Any], Any]]
 
+WITHHELD = "belongs to GL until enqueueAcquireGLObjects"
+
 published: dict[int, ref["Resource[Any]"]] = {}  # the objects whose handles have been given out
 
 
@@ -26,7 +28,8 @@ class Resource(Holder, Generic[H]):
     """An object that can be released. That only drops its handle, which commands may still hold."""
 
     _INVALID: ClassVar[int]  # the error for use after release
-    _INFO: ClassVar[InfoTable]
+    _INFO: ClassVar[InfoTable]  # the keys that it answers by itself
+    _GET_INFO: ClassVar[object]  # the driver's call for the others
 
     _retentions = 0
     _handle: H | None
@@ -39,8 +42,12 @@ class Resource(Holder, Generic[H]):
 
     def getInfo(self, name: int) -> Any:
         """The property that an info key, such as `webcl.MEM_SIZE`, names."""
-        self._live()
-        return look_up(self._INFO, name, self)(self)
+        handle = self._handle or self._live()
+        try:
+            answer = self._INFO[name]
+        except (KeyError, TypeError):
+            return ask(self, self._GET_INFO, handle.id or self.handle, name=name)
+        return answer(self)
 
     @property
     def handle(self) -> int:
@@ -119,12 +126,23 @@ def unwrap(operand: object, kind: type[Resource[H]], context: Context) -> H:
     handle = operand._handle or operand._live()
     if handle.context is not context:
         raise WebCLException(cl.INVALID_CONTEXT, f"{operand} is of another context")
+    if handle.is_withheld:  # type: ignore[union-attr]
+        raise WebCLException(cl.INVALID_OPERATION, f"{operand} {WITHHELD}")
     return handle
 
 
 def adopt(kind: str, *arguments: object) -> Any:
     """`fromHandle`. Its module needs every public class, and loads on first use."""
     return import_module("webclpy._foreign").ADOPTERS[kind](*arguments)
+
+
+def gl_sharing() -> Any:
+    """The module webclpy.gl, which loads on first use."""
+    try:
+        return import_module("webclpy.gl")
+    except ImportError as error:
+        message = f"GL sharing needs PyOpenGL, from webclpy's `gl` extra, and a GL library: {error}"
+        raise WebCLException(cl.INVALID_OPERATION, message) from error
 
 
 def alive(references: Iterable[ref[T]]) -> list[T]:
