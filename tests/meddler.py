@@ -59,7 +59,7 @@ def build(folder):
     command = ["cc", "-O1", "-shared", "-fPIC", "-xc", "-", "-o", library, "-ldl", "-lpthread"]
     subprocess.run(command, input=source, text=True, check=True)
     path = re.search(r"/\S*libOpenCL\.so\S*", maps)[0]
-    environment = {"WEBCLPY_LIBRARY": str(library), "MEDDLER_LOADER": path}
+    environment = {"WEBCLPY_LIBRARY": str(library), "MEDDLER_LOADER": path, "WEBCLPY_CACHE": "0"}
     if (
         extra := loader._extra_folder()
     ):  # naming a library hides the extra, so its loader must list it

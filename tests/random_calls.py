@@ -50,18 +50,26 @@ def world():
         (queue.enqueueReadBufferRect, large, True, zero, zero, box, 16, 32, 0, 0, host, *tail),
         (queue.enqueueWriteBufferRect, small, False, zero, zero, box, 0, 0, 16, 32, host, *tail),
         (queue.enqueueCopyBufferRect, small, large, zero, zero, box, 0, 0, 16, 32, *tail),
-        (queue.enqueueReadImage, image, True, (0, 0), (4, 4), 0, host, *tail),
-        (queue.enqueueWriteImage, image, False, (1, 1), (2, 2), 16, host, *tail),
+        (queue.enqueueReadImage, image, True, (0, 0), (4, 4), 0, host.view("u1"), *tail),
+        (queue.enqueueWriteImage, image, False, (1, 1), (2, 2), 16, host.view("u1"), *tail),
         (queue.enqueueCopyImage, image, twin, (0, 0), (1, 1), (2, 2), *tail),
-        (queue.enqueueCopyImageToBuffer, image, small, (0, 0), (2, 2), 0, *tail),
-        (queue.enqueueCopyBufferToImage, small, image, 0, (0, 0), (2, 2), *tail),
+        (queue.enqueueCopyImageToBuffer, image, large, (0, 0), (2, 2), 0, *tail),
+        (queue.enqueueCopyBufferToImage, large, image, 0, (0, 0), (2, 2), *tail),
         (queue.enqueueMapBuffer, small, True, webcl.MAP_READ, 0, 16, *tail),
         (queue.enqueueUnmapMemObject, small, queue.enqueueMapBuffer(small, True, webcl.MAP_READ, 0, 8), *tail),
         (queue.enqueueBarrier, *tail),
         (queue.upload, host),
-        (queue.download, small, host),
+        (queue.upload, host[:8], small, 4),
+        (queue.download, small, host, 0),
+        (queue.download, image, None, 0),
+        (queue.zeros, (2, 2), "f4"),
+        (queue.uploadImage, host.reshape(4, 4, 4), None),
+        (queue.enqueueFillImage, image, (0, 0, 0, 1), (0, 0), (2, 2), *tail),
+        (queue.enqueueMapImage, twin, True, webcl.MAP_READ, (0, 0), (2, 2), *tail),
+        (queue.enqueueMigrateMemObjects, [small, image], 0, *tail),
+        (program.dtype, "Pair"),
         (context.createBuffer, RW | webcl.MEM_USE_HOST_PTR, 64, host),
-        (context.createImage, RW, size, host),
+        (context.createImage, RW, size, host.view("u1")),
         (lambda *values: context.createImage(RW, dict(zip(webcl.WebCLImageDescriptor(), values, strict=True)), wide),
          webcl.RGBA, webcl.FLOAT, 4, 4, 2, 64, 256),
         (context.createSampler, True, webcl.ADDRESS_REPEAT, webcl.FILTER_LINEAR),
@@ -136,6 +144,8 @@ def is_deliberate(error, right, given):
     if re.search(
         "interpreted as an integer|integer scalar arrays|not iterable|over a 0-d", str(error)
     ):
+        return True
+    if re.search("data type|no device array", str(error)):  # of what is no dtype
         return True
     line = traceback.extract_tb(error.__traceback__)[-1].line
     return type(error) is TypeError and line.startswith("raise ")

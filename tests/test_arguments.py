@@ -122,14 +122,15 @@ def test_refusals_name_the_parameter(echo, name, value, error):
 
 
 def test_only_set_arg_takes_the_first_of_a_longer_array(queue, kernel_of):
-    kernel = kernel_of("kernel void k(global uint *out, uint n) { *out = n; }")
+    kernel = kernel_of("kernel void k(global uint *out, uint n, uint2 v) { *out = n + v.y; }")
     kernel.setArg(0, out := queue.upload(np.zeros(1, "u4")))
     kernel.setArg(1, sizes := np.int32([640, 480, -10]))
+    kernel.setArg(2, sizes)
     queue.enqueueTask(kernel)
-    assert queue.download(out)[0] == 640
+    assert queue.download(out)[0] == 640 + 480
     for call in queue.launch, queue.run:
         with raises("INVALID_ARG_SIZE"):
-            call(kernel, 1, out, sizes)
+            call(kernel, 1, out, sizes, (1, 2))
 
 
 @pytest.mark.parametrize("name", ["float", "uchar", "long", "float3", "short8"])

@@ -21,7 +21,7 @@ def test_no_python_code_runs_when_an_object_is_collected():
 
 
 def test_every_public_name_is_listed_and_teaches():
-    public = {name: value for name, value in vars(webcl).items() if name[0] != "_"}
+    public = {name: value for name, value in vars(webcl).items() if name[0].isalpha()}
     modules = {name for name, value in public.items() if inspect.ismodule(value)}
     assert set(webcl.__all__) == public.keys() - modules - {"Final"}
     documented = {name: public[name] for name in webcl.__all__ if callable(public[name])}

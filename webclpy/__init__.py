@@ -42,7 +42,7 @@ __all__ = [
     "getPlatforms", "getSupportedExtensions", "local", "releaseAll", "size", "type",
     "waitForEvents",
 ]  # fmt: skip
-__all__ += [name for name in dir(constants) if name[0] != "_" and name != "Final"]
+__all__ += [name for name in dir(constants) if name[0].isalpha() and name != "Final"]
 
 
 def __getattr__(name: str) -> object:

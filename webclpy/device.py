@@ -30,10 +30,11 @@ class WebCLDevice:
         """
         try:
             return self._answers[name]
-        except (KeyError, TypeError):
+        except TypeError:
             pass
-        if name == cl.DEVICE_HALF_FP_CONFIG and "KHR_fp16" not in self.extensions:
-            return 0
+        except KeyError:
+            if name == cl.DEVICE_HALF_FP_CONFIG and "KHR_fp16" not in self.extensions:
+                return 0
         answer = ask(self, lib.clGetDeviceInfo, self.handle, name=name)
         if name == cl.DEVICE_TYPE:
             answer &= ~cl.DEVICE_TYPE_DEFAULT  # programs compare the type with ==

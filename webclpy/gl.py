@@ -8,6 +8,7 @@ import ctypes
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any, NamedTuple, SupportsIndex
 
 from OpenGL import GL, error
@@ -154,7 +155,7 @@ class _Texture(_Shared):
         axes = [GL.GL_TEXTURE_WIDTH, GL.GL_TEXTURE_HEIGHT, GL.GL_TEXTURE_DEPTH]
         keys = GL.GL_TEXTURE_INTERNAL_FORMAT, *axes[: len(IMAGE_KINDS[self.kind.image_type].axes)]
         format_, *extent = (
-            int(GL.glGetTexLevelParameteriv(self.target, self.level, k)) for k in keys
+            _integer(GL_1_0.glGetTexLevelParameteriv, self.target, self.level, k) for k in keys
         )
         return _Storage(tuple(extent), format_)
 
@@ -318,19 +319,29 @@ def _attach(memory: Any, shared: _Shared) -> None:
 def _bind(
     undo: ExitStack, bind: Callable[[int, int], None], target: int, binding: int, name: int
 ) -> None:
-    if (before := int(GL.glGetIntegerv(binding))) != name:
+    if (before := _integer(GL_1_0.glGetIntegerv, binding)) != name:
         undo.callback(bind, target, before)
         bind(target, name)
 
 
 def _pack_tightly(undo: ExitStack, from_gl: bool) -> None:
     """With any other setting, GL could go past the end of our array."""
-    way = "PACK" if from_gl else "UNPACK"
-    buffer = f"GL_PIXEL_{way}_BUFFER"
-    _bind(undo, GL.glBindBuffer, getattr(GL, buffer), getattr(GL, f"{buffer}_BINDING"), 0)
-    for name, value in _TIGHT_ROWS.items():
-        key = getattr(GL, f"GL_{way}_{name}")
-        _bind(undo, GL.glPixelStorei, key, key, value)
+    for setting in _tight_packing("PACK" if from_gl else "UNPACK"):
+        _bind(undo, *setting)
+
+
+@cache
+def _tight_packing(way: str) -> list[tuple[Any, int, int, int]]:
+    buffer = (getattr(GL, f"GL_PIXEL_{way}_BUFFER{end}") for end in ("", "_BINDING"))
+    keys = {getattr(GL, f"GL_{way}_{name}"): value for name, value in _TIGHT_ROWS.items()}
+    rows = [(GL.glPixelStorei, key, key, value) for key, value in keys.items()]
+    return [(GL.glBindBuffer, next(buffer), next(buffer), 0), *rows]
+
+
+def _integer(get: Callable[..., object], *subject_and_key: int) -> int:
+    """PyOpenGL's own way to an answer takes many times as long."""
+    get(*subject_and_key, answer := (ctypes.c_int * 1)())
+    return int(answer[0])
 
 
 def _pointer(array: Array) -> ctypes.c_void_p:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any, ClassVar
 
+from . import _arguments
 from . import constants as cl
-from ._arguments import dialects, images
-from ._arguments.formats import IMAGE_KINDS
+from ._arguments import dialects
 from ._runtime.handles import Context, Image
 from ._runtime.host import HostData
 from ._runtime.resource import Dictionary, InfoTable, adopt, unwrap
@@ -35,7 +35,7 @@ class WebCLImageDescriptor(Dictionary):
     data_type = property(attrgetter("channelType"))
 
     def __init__(self, **fields: Any) -> None:
-        super().__init__(images.DEFAULTS | fields)
+        super().__init__(_arguments.images.DEFAULTS | fields)
 
 
 class WebCLImage(WebCLMemoryObject[Image]):
@@ -74,9 +74,9 @@ class WebCLImage(WebCLMemoryObject[Image]):
 
 def supported_formats(context: Context, flags: int, kind: int) -> list[WebCLImageDescriptor]:
     access = access_of(flags)
-    if not isinstance(kind, int) or kind not in IMAGE_KINDS:
+    if not isinstance(kind, int) or kind not in _arguments.formats.IMAGE_KINDS:
         raise WebCLException(cl.INVALID_VALUE, "imageType must be a MEM_OBJECT_IMAGE constant")
-    formats = images.formats_of(context, access, kind)
+    formats = _arguments.images.formats_of(context, access, kind)
     return [WebCLImageDescriptor(channelOrder=order, channelType=type_) for order, type_ in formats]
 
 
@@ -87,7 +87,7 @@ def create_image(
     descriptor: Mapping[str, Any],
     data: HostData | None,
 ) -> WebCLImage:
-    access = access_of(flags)
+    access, images = access_of(flags), _arguments.images
     if not isinstance(descriptor, (dict, Mapping)):
         raise TypeError(f"an image descriptor is a dictionary, not {type(descriptor).__name__}")
     given = dialects.descriptor(descriptor)

@@ -63,8 +63,8 @@ class WebCLKernel(Resource[Kernel]):
         """Sets an argument for `enqueueNDRangeKernel`, converted to its parameter's type.
 
         It takes what `queue.launch` takes, and a misfit raises INVALID_ARG_VALUE or
-        INVALID_ARG_SIZE. As in node-webcl, a scalar parameter takes the first element of a longer
-        array of its type. `type` is webcl-nodep's, such as `webcl.type.UINT`, and is never needed.
+        INVALID_ARG_SIZE. As in node-webcl, surplus elements of an array of the right type are left
+        out. `type` is webcl-nodep's, such as `webcl.type.UINT`, and is never needed.
         """
         if self._handle is None and isinstance(value, WebCLSampler):
             value.getInfo(cl.SAMPLER_CONTEXT)  # if both are released, WebCL names the sampler

@@ -1,6 +1,5 @@
 """WebCLProgram: OpenCL C source and its builds."""
 
-import copy
 import os
 import sys
 import threading
@@ -160,12 +159,13 @@ class WebCLProgram(Resource[Program]):
         if (found := self._built().look_up(" ".join(name.split()))) is None:
             message = f"the program has no type named {name!r} that has one layout on its devices"
             raise WebCLException(cl.INVALID_VALUE, message)
-        return copy.deepcopy(found.dtype)  # a dtype's names can be changed
+        return found.dtype.newbyteorder("=")  # a copy, since a dtype's names can be changed
 
     def getBuildInfo(self, device: WebCLDevice, name: int) -> Any:
         """What a PROGRAM_BUILD_ key, or PROGRAM_BINARY_TYPE, names."""
         program = self._live()
         device_list([device], self._devices)
+        name = name if isinstance(name, int) else 0
         if name == cl.PROGRAM_BUILD_OPTIONS:
             return self._options  # without those that we add
         is_idle = (

@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from operator import attrgetter
+from operator import attrgetter, index
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, ClassVar, SupportsIndex, TypeVar, overload
 
 import numpy as np
 
+from . import _arguments
 from . import constants as cl
 from ._arguments import arrays, dialects, regions
 from ._arguments.dtypes import require_same_elements
-from ._arguments.formats import fill_color
-from ._arguments.images import image_of
-from ._arguments.mapping import Transfer, plan_image_map, plan_map, plan_unmap
 from ._arguments.parameters import Argument
 from ._arguments.regions import (
     Point,
@@ -267,7 +265,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
             target = self._image(out) if isinstance(out, WebCLImage) else self._target(out)
             arrays.write(queue, target, source, offset)
             return out
-        if offset:
+        if index(offset):
             raise WebCLException(cl.INVALID_VALUE, "an offset needs `out`, the buffer to copy to")
         buffer = arrays.new_buffer_of(self._parent, source.nbytes, source)
         if source is array or not is_raw(array):
@@ -451,7 +449,9 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         for writing; otherwise it raises INVALID_OPERATION.
         """
         source = unwrap(buffer, WebCLBuffer, self._parent)
-        mapping, move = plan_map(source, mapFlags, *byte_range(source, offset, size))
+        mapping, move = _arguments.mapping.plan_map(
+            source, mapFlags, *byte_range(source, offset, size)
+        )
         if mapping.writes:
             self._target(buffer)
         self._synchronize(move, cl.COMMAND_MAP_BUFFER, eventWaitList, event, blocking)
@@ -467,7 +467,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Ends a mapping, given its array or a view of that with the same start."""
         memory = self._memory(memObject)
-        mapping, move = plan_unmap(memory, mapped)
+        mapping, move = _arguments.mapping.plan_unmap(memory, mapped)
         self._synchronize(move, cl.COMMAND_UNMAP_MEM_OBJECT, eventWaitList, event, False)
         memory.whole.mappings.remove(mapping)
 
@@ -482,7 +482,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         to the host, and with ..._CONTENT_UNDEFINED its contents may be left behind.
         """
         objects = tuple(map(self._memory, memObjects))
-        if not objects or flags not in range(4):
+        if not objects or index(flags) not in range(4):
             raise WebCLException(cl.INVALID_VALUE, "expected memory objects, and MIGRATE_ flags")
         self._submit(
             lib.clEnqueueMigrateMemObjects, (len(objects), objects, flags), eventWaitList, event
@@ -497,7 +497,9 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         such as UNSIGNED_INT8. Channels that the device lacks, as three, are kept as RGBA.
         """
         source = arrays.settled(self._live(), pixels)
-        return WebCLImage(self._context, image_of(self._parent, source, channelType))
+        return WebCLImage(
+            self._context, _arguments.images.image_of(self._parent, source, channelType)
+        )
 
     @dialects.also_takes(dialects.slice_pitch)
     def enqueueReadImage(
@@ -551,7 +553,11 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> None:
         """Fills a region with red, green, blue and alpha, as `write_imagef` or its like would."""
         target = self._image(image)
-        filling = target, fill_color(color, target.format[1]), *box(target, origin, region)[:2]
+        filling = (
+            target,
+            _arguments.formats.fill_color(color, target.format[1]),
+            *box(target, origin, region)[:2],
+        )
         self._submit(lib.clEnqueueFillImage, filling, eventWaitList, event)
 
     def enqueueMapImage(
@@ -566,7 +572,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     ) -> Array:
         """Like `enqueueMapBuffer`. It gives a copy, in the image's dtype and the region's shape."""
         source = self._image(image)
-        mapping, move = plan_image_map(source, mapFlags, origin, region)
+        mapping, move = _arguments.mapping.plan_image_map(source, mapFlags, origin, region)
         self._synchronize(move, cl.COMMAND_MAP_IMAGE, eventWaitList, event, blocking)
         source.mappings.append(mapping)
         return mapping.array
@@ -740,7 +746,7 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
 
     def _synchronize(
         self,
-        move: Transfer,
+        move: "_arguments.mapping.Transfer",
         kind: int,
         events: WaitList,
         event: WebCLEvent | None,

@@ -6,13 +6,13 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
+from .. import _arguments
 from .. import constants as cl
 from .._runtime._native import Handle, Queue, lend, lib
 from .._runtime.handles import Buffer, Context, Image, Memory, buffer_size, create_buffer
 from .._runtime.host import ALIGNMENT, Array, HostData, as_array, scratch_array
 from ..errors import WebCLException
 from .dtypes import require_elements
-from .formats import with_four_channels
 
 _BYTE = np.dtype(np.uint8)
 _BARRIER = lib.AFTER_EARLIER | lib.BEFORE_LATER
@@ -47,7 +47,9 @@ def new_buffer_of(context: Context, size: int, contents: Array | None) -> Buffer
 def write(queue: Queue, memory: Memory, array: Array, offset: SupportsIndex) -> None:
     start = _start_of(memory, array, offset)
     if isinstance(memory, Image) and memory.is_padded:
-        array = with_four_channels(_retyped(array, _planes(memory), memory.dtype), memory.format[1])
+        array = _arguments.formats.with_four_channels(
+            _retyped(array, _planes(memory), memory.dtype), memory.format[1]
+        )
     _copy(queue, memory, start, packed(array), False)
 
 
@@ -55,7 +57,7 @@ def read(queue: Queue, memory: Memory, out: HostData | None, offset: SupportsInd
     """Returns `out`, or else a new array of all that follows the offset."""
     if out is None:
         dtype, shape = _BYTE if memory.dtype is None else memory.dtype, memory.shape
-        if shape is None or offset:
+        if operator.index(offset) or shape is None:
             count = memory.size // dtype.itemsize
             shape = (min(max(count - operator.index(offset), 0), count),)
         out = target = scratch_array(shape, dtype)

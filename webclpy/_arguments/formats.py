@@ -1,6 +1,7 @@
 """The kinds and formats of images, and their pixels as NumPy has them."""
 
 import struct
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,12 @@ _CHANNEL_TYPES: dict[int, str] = {
     cl.HALF_FLOAT: "f2",
     cl.FLOAT: "f4",
 }
-_PACKED_TYPES = {cl.UNORM_SHORT_565: "u2", cl.UNORM_SHORT_555: "u2", cl.UNORM_INT_101010: "u4"}
+_PACKED_TYPES = {
+    cl.UNORM_SHORT_565: "u2",
+    cl.UNORM_SHORT_555: "u2",
+    cl.UNORM_INT_101010: "u4",
+    cl.UNORM_INT_101010_2: "u4",
+}
 
 
 class ImageKind(NamedTuple):
@@ -75,16 +81,20 @@ class Pixel(NamedTuple):
         return (*extent[::-1], self.channels) if self.channels > 1 else extent[::-1]
 
 
-# By channel order and channel type.
-PIXELS = {
-    **{
-        (o, t): Pixel(np.dtype(d), n)
-        for o, n in _CHANNELS.items()
-        for t, d in _CHANNEL_TYPES.items()
-    },
-    **{(o, t): Pixel(np.dtype(d), 1) for o in (cl.RGB, cl.RGBx) for t, d in _PACKED_TYPES.items()},
-    (cl.RGBA, cl.UNORM_INT_101010_2): Pixel(np.dtype("u4"), 1),
-}
+def is_format(order: int, channel_type: int) -> bool:
+    if channel_type in _PACKED_TYPES:
+        return order in ((cl.RGBA,) if channel_type == cl.UNORM_INT_101010_2 else (cl.RGB, cl.RGBx))
+    return order in _CHANNELS and channel_type in _CHANNEL_TYPES
+
+
+@cache
+def pixel_of(order: int, channel_type: int) -> Pixel:
+    if not is_format(order, channel_type):
+        message = "channelOrder and channelType do not make an image format"
+        raise WebCLException(cl.INVALID_IMAGE_FORMAT_DESCRIPTOR, message)
+    if channel_type in _PACKED_TYPES:
+        return Pixel(np.dtype(_PACKED_TYPES[channel_type]), 1)
+    return Pixel(np.dtype(_CHANNEL_TYPES[channel_type]), _CHANNELS[order])
 
 
 def channel_types_of(dtype: np.dtype[Any]) -> list[int]:

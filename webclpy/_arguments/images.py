@@ -14,15 +14,13 @@ from .._runtime.handles import Buffer, Context, Image, Triple
 from .._runtime.host import Array
 from ..errors import WebCLException
 from .dtypes import require_elements
-from .formats import IMAGE_KINDS, PIXELS, channel_types_of, with_four_channels
+from .formats import IMAGE_KINDS, channel_types_of, is_format, pixel_of, with_four_channels
 from .regions import pitches
 
 Fields = dict[str, int]
 
-_FORMAT_DEFAULTS = {"channelOrder": cl.RGBA, "channelType": cl.UNORM_INT8}
-DEFAULTS: Fields = _FORMAT_DEFAULTS | dict.fromkeys(
-    ["width", "height", "depth", "rowPitch", "slicePitch"], 0
-)
+DEFAULTS: Fields = {"channelOrder": cl.RGBA, "channelType": cl.UNORM_INT8}
+DEFAULTS |= dict.fromkeys(["width", "height", "depth", "rowPitch", "slicePitch"], 0)
 _OTHER_KEYS = "arraySize", "imageType"
 _ORDERS = cl.R, cl.RG, cl.RGBA, cl.RGBA  # by the count of channels; RGB is only for packed types
 
@@ -37,17 +35,15 @@ def read_descriptor(descriptor: Mapping[str, Any]) -> Fields:
             if value is not None:
                 fields[key] = operator.index(value)
         except TypeError:
-            is_format = key in _FORMAT_DEFAULTS
-            code = cl.INVALID_IMAGE_FORMAT_DESCRIPTOR if is_format else cl.INVALID_IMAGE_SIZE
+            is_of_format = key.startswith("channel")
+            code = cl.INVALID_IMAGE_FORMAT_DESCRIPTOR if is_of_format else cl.INVALID_IMAGE_SIZE
             raise WebCLException(code, f"{key} must be an integer, not {value!r}") from None
     return fields
 
 
 def measure(context: Context, fields: Fields) -> int:
     """Checks a new image's fields, fills in its pitches, and returns its bytes in host memory."""
-    if not (pixel := PIXELS.get((fields["channelOrder"], fields["channelType"]))):
-        message = "channelOrder and channelType do not make an image format"
-        raise WebCLException(cl.INVALID_IMAGE_FORMAT_DESCRIPTOR, message)
+    pixel = pixel_of(fields["channelOrder"], fields["channelType"])
     if (kind := kind_of(fields)) not in IMAGE_KINDS:
         raise WebCLException(
             cl.INVALID_IMAGE_DESCRIPTOR, "imageType is no MEM_OBJECT_IMAGE constant"
@@ -90,10 +86,8 @@ def create_image(
         parent, description = source, (kind, width, *axes, 0, 0, 0, 0, source)
         arguments: tuple[object, ...] = access, [format_], [description], 0
     else:
-        host, region = (
-            source or lend(np.zeros(size, np.uint8), False),
-            (depth, height, width * PIXELS[format_].size),
-        )
+        host = source or lend(np.zeros(size, np.uint8), False)
+        region = depth, height, width * pixel_of(*format_).size
         if size != depth * height * region[2]:  # it is packed here, since Oclgrind ignores pitches
             rows = np.ndarray(region, np.uint8, host.host, 0, (size // depth, row, 1))
             host = lend(np.ascontiguousarray(rows), False)
@@ -110,7 +104,8 @@ def describe(image: Image, flags: int, size: int, fields: Fields) -> None:
     """Gives a new handle its facts."""
     image.kind, image.flags, image.size, image.descriptor = kind_of(fields), flags, size, fields
     image.format, image.extent = (fields["channelOrder"], fields["channelType"]), _extent_of(fields)
-    pixel, image.rank = PIXELS[image.format], len(IMAGE_KINDS[image.kind].axes)
+    pixel, kind = pixel_of(*image.format), IMAGE_KINDS[image.kind]
+    image.type_name, image.rank = kind.type_name, len(kind.axes)
     image.dtype, image.pixel_bytes, image.mappings = pixel.dtype, pixel.size, []
     image.shape = pixel.shape_of(image.extent[: image.rank])
 
@@ -125,7 +120,8 @@ def image_of(context: Context, pixels: Array, channel_type: int | None) -> Image
             f"{pixels.dtype}{pixels.shape} is no image: that is (height, width), perhaps with "
             "1 to 4 channels, of float32, float16 or integers of up to 32 bits",
         )
-    if (channel_type := suitable[0] if channel_type is None else channel_type) not in suitable:
+    channel_type = suitable[0] if channel_type is None else operator.index(channel_type)
+    if channel_type not in suitable:
         message = f"that channelType does not hold {pixels.dtype} values"
         raise WebCLException(cl.INVALID_IMAGE_FORMAT_DESCRIPTOR, message)
     planes = pixels if pixels.ndim > 2 else pixels[..., None]
@@ -159,7 +155,7 @@ def formats_of(context: Context, access: int, kind: int) -> list[tuple[int, int]
         if count[0]:
             call(lib.clGetSupportedImageFormats, context, access, kind, count[0], formats, ffi.NULL)
         pairs = [(found.order, found.type) for found in formats]
-        known = context.image_formats[access, kind] = [pair for pair in pairs if pair in PIXELS]
+        known = context.image_formats[access, kind] = [pair for pair in pairs if is_format(*pair)]
     return known
 
 

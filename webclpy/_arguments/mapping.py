@@ -14,7 +14,7 @@ from .._runtime._native import Handle, lend, lib
 from .._runtime.handles import Buffer, Image, Memory
 from .._runtime.host import Allocation, Array, HostData, lend_contiguous, scratch_array
 from ..errors import WebCLException
-from .formats import PIXELS
+from .formats import pixel_of
 from .regions import Point, box, overlap
 
 # A clEnqueue wrapper and its arguments. None where the host and the device see the same bytes.
@@ -59,7 +59,7 @@ def plan_image_map(
 ) -> tuple[Mapping, Transfer]:
     start, extent, _ = box(image, origin, region)
     writes = _is_for_writing(image, flags, start, extent)
-    view = scratch_array(PIXELS[image.format].shape_of(extent[: image.rank]), image.dtype)
+    view = scratch_array(pixel_of(*image.format).shape_of(extent[: image.rank]), image.dtype)
     mapping = Mapping(image.id, start, extent, writes, lend(view, True))
     return mapping, (lib.clEnqueueReadImage, (image, start, extent, 0, 0, mapping.host))
 

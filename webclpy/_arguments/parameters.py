@@ -17,7 +17,6 @@ from .._runtime.resource import WITHHELD, Resource, handle_of, invalid_code
 from ..errors import WebCLException
 from .declarations import Declaration
 from .dtypes import array_misfit, value_misfit
-from .formats import IMAGE_KINDS
 from .types import Aggregate, DeviceType, Numeric
 
 Converted = Handle | bytes | int  # an object, a value's bytes, or a size of local memory
@@ -182,9 +181,14 @@ class NumberParameter(Parameter):
         return fit | {"takes": lib.TAKES_REAL} if lane.itemsize >= 4 else fit
 
     def without_surplus(self, array: Array) -> Array:
-        """For `setArg`: only the first element, if this is a scalar of the array's type."""
-        is_longer = self.numeric.width == 1 and array.size > 1
-        return array.flat[:1] if is_longer and self.numeric.has_lanes_of(array.dtype) else array
+        """For `setArg`: only the first elements of a longer array of this type's lanes."""
+        numeric = self.numeric
+        is_longer = array.size > numeric.lanes and array.itemsize == numeric.lane.itemsize
+        return (
+            array.flat[: numeric.width]
+            if is_longer and numeric.has_lanes_of(array.dtype)
+            else array
+        )
 
     def _convert_value(self, value: Any) -> bytes:
         if isinstance(value, _NUMBERS):
@@ -343,7 +347,7 @@ class ImageParameter(Parameter):
         if not isinstance(handle, Image):
             return False
         access = self.declaration.access
-        type_name = IMAGE_KINDS[handle.kind].type_name
+        type_name = handle.type_name
         if isinstance(self.meaning, str) and self.meaning.replace("_depth", "") != type_name:
             raise self.error(f"cannot take an {type_name}")
         forbidding = cl.MEM_WRITE_ONLY * ("read" in access) | cl.MEM_READ_ONLY * ("write" in access)

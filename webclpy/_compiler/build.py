@@ -18,8 +18,8 @@ from .options import allow_uneven_groups, without_spaces
 from .sources import Source, read
 
 # A compiler's warning names a line of the source. A driver's chatter does not.
-_WARNING = re.compile(r"^(?:warning: .*:\d+:\d+\b.*|.*\d+\)?: warning\b.*)", re.MULTILINE)
-_ERROR = re.compile(r"^(?=.*\berror: )(?:error: )?(.+?):(\d+):\d+\b.*", re.MULTILINE)
+_WARNING = r"(?m)^(?:warning: .*:\d+:\d+\b.*|.*\d+\)?: warning\b.*)"
+_ERROR = r"(?m)^(?=.*\berror: )(?:error: )?(.+?):(\d+):\d+\b.*"
 _SPIRV_MAGIC = b"\x03\x02\x23\x07", b"\x07\x23\x02\x03"
 _SPIRV_HEADER_BYTES = 20
 
@@ -154,7 +154,7 @@ def log_of(program: Program, device: int) -> str:
 
 
 def warnings_in(log: str) -> list[str]:
-    return list(dict.fromkeys(_WARNING.findall(log)))
+    return list(dict.fromkeys(re.findall(_WARNING, log))) if log else []
 
 
 def with_source_lines(log: str, source: Source) -> str:
@@ -168,7 +168,7 @@ def with_source_lines(log: str, source: Source) -> str:
                 return f"{error[0]}\n    {line.encode(errors='replace').decode()}"
         return error[0]
 
-    return _ERROR.sub(show, log)
+    return re.sub(_ERROR, show, log)
 
 
 def _new(create: object, context: Context, *arguments: object) -> Program:

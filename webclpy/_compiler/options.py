@@ -10,7 +10,7 @@ from ..errors import WebCLException
 
 Options = str | Sequence[str | os.PathLike[str]]
 
-_FOLDER = re.compile(r'(?<!\S)-I\s*(?:"([^"]*)"|(\S+))')
+_FOLDER = r'(?<!\S)-I\s*(?:"([^"]*)"|(\S+))'
 
 
 def as_text(options: Options | None) -> str:
@@ -25,7 +25,9 @@ def as_text(options: Options | None) -> str:
 
 
 def include_folders(options: str) -> list[str]:
-    return [quoted or bare for quoted, bare in _FOLDER.findall(options)]
+    return (
+        [quoted or bare for quoted, bare in re.findall(_FOLDER, options)] if "-I" in options else []
+    )
 
 
 def allow_uneven_groups(options: str) -> bool:
@@ -48,7 +50,7 @@ def without_spaces(options: str) -> Iterator[tuple[str, dict[str, str]]]:
         return f"-I /proc/self/fd/{descriptor}"
 
     with ExitStack() as cleanup:
-        yield _FOLDER.sub(rename, options), folders
+        yield re.sub(_FOLDER, rename, options), folders
 
 
 def _quoted(item: str, previous: str) -> str:

@@ -29,7 +29,7 @@ from .sources import Snapshot, Source
 
 Meanings = dict[str, DeviceType | str]
 
-_TYPE_NAME = re.compile(r"((struct|union|enum) )?[A-Za-z_]\w*")
+_TYPE_NAME = r"((struct|union|enum) )?[A-Za-z_]\w*"
 
 
 class Unit:
@@ -62,7 +62,7 @@ class Reflection:
 
     def look_up(self, name: str) -> DeviceType | None:
         """The type that a name, or the tag of a struct or a union, stands for."""
-        if name in NUMERIC or not _TYPE_NAME.fullmatch(name):
+        if name in NUMERIC or not re.fullmatch(_TYPE_NAME, name):
             return NUMERIC.get(name)
         meanings = self._known()
         spellings = [s for s in (name, f"struct {name}", f"union {name}") if s in meanings]
@@ -89,7 +89,7 @@ class Reflection:
     def _parameter_types(self) -> list[str]:
         kernels = (declarations_of(self._program, name) for name in kernel_names(self._program))
         names = {found.type_name for kernel in kernels for found in kernel if found.has_own_type}
-        return sorted(filter(_TYPE_NAME.fullmatch, names))
+        return sorted(name for name in names if re.fullmatch(_TYPE_NAME, name))
 
     def _ask_units(self, names: list[str]) -> Meanings:
         answers = []

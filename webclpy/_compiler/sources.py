@@ -10,8 +10,8 @@ from .. import constants as cl
 from ..errors import WebCLException
 from .options import as_text
 
-_INCLUDE = re.compile(r'^([ \t]*#[ \t]*include\b)[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)?', re.MULTILINE)
-_NUMBERED = re.compile(r'(#[ \t]*include) "(\d+\.h)"')
+_INCLUDE = r'(?m)^([ \t]*#[ \t]*include\b)[ \t]*(?:"([^"\n]+)"|<([^>\n]+)>)?'
+_NUMBERED = r'(#[ \t]*include) "(\d+\.h)"'
 
 
 class Source(NamedTuple):
@@ -37,7 +37,7 @@ class Source(NamedTuple):
             )
 
         text = self.text.removeprefix("\N{BYTE ORDER MARK}")
-        return _INCLUDE.sub(anchor, text) if self.path else text
+        return re.sub(_INCLUDE, anchor, text) if self.path else text
 
 
 def as_source(given: str | os.PathLike[str]) -> Source:
@@ -83,7 +83,8 @@ class Snapshot:
         with TemporaryDirectory(prefix="webclpy-") as name:
             folder = Path(name)
             texts = [
-                _NUMBERED.sub(lambda n: f'{n[1]} "{folder.as_posix()}/{n[2]}"', f) for f in files
+                re.sub(_NUMBERED, lambda n: f'{n[1]} "{folder.as_posix()}/{n[2]}"', f)
+                for f in files
             ]
             for number, text in enumerate(texts):
                 (folder / f"{number}.h").write_bytes(text.encode(errors="surrogateescape"))
@@ -98,7 +99,7 @@ class Snapshot:
             self.is_complete = False
             return include[0]
 
-        return _INCLUDE.sub(renumber, text) if "include" in text else text
+        return re.sub(_INCLUDE, renumber, text) if "include" in text else text
 
     def _find(self, name: str, home: str) -> str | None:
         if home and os.path.isfile(beside := os.path.join(home, name)):

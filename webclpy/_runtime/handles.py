@@ -76,6 +76,7 @@ class Buffer(Memory):
 
 class Image(Memory):
     descriptor: dict[str, int]
+    type_name: str  # in OpenCL C
     rank: int  # the count of its axes, of which an array's layers are the last
     format: tuple[int, int]
     extent: Triple

@@ -5,10 +5,10 @@ import gc
 import os
 import threading
 import time
+from _queue import Empty, SimpleQueue  # `queue` is slow to import
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from .. import constants as cl
