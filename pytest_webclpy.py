@@ -21,6 +21,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="NAME",
         help="test only on these OpenCL devices: cpu, gpu, or part of a name (may be repeated)",
     )
+    parser.getgroup("webclpy").addoption(
+        "--webcl-no-check", action="store_true", help="do not look for kernels' stray writes"
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -61,12 +64,23 @@ def webcl_device(request: pytest.FixtureRequest) -> webcl.WebCLDevice:
 
 
 @pytest.fixture
-def webcl_context(webcl_device: webcl.WebCLDevice) -> Iterator[webcl.WebCLContext]:
-    """A new context on that device. Everything made from it is released after the test."""
-    import webclpy as webcl
+def webcl_context(
+    request: pytest.FixtureRequest, webcl_device: webcl.WebCLDevice
+) -> Iterator[webcl.WebCLContext]:
+    """A new context on that device, in which a kernel's stray write raises OUT_OF_BOUNDS.
 
-    with webcl.createContext(webcl_device) as context:
+    Everything made from it is released after the test.
+    """
+    import webclpy as webcl
+    from webclpy._checker import unraised_findings
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WEBCLPY_CHECK", "0" if request.config.getoption("webcl_no_check") else "1")
+        context = webcl.createContext(webcl_device)
+    with context:
         yield context
+    if findings := list(unraised_findings()):
+        pytest.fail("\n".join(findings), pytrace=False)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ typedef struct Queue {
     Py_ssize_t count, bytes; /* of the pending commands */
     double poll_seconds;
     int bit;
-    char is_in_order, runs_in_flush, is_busy, needs_flush, is_submitting_held;
+    char is_in_order, runs_in_flush, notes_waits, is_busy, needs_flush, is_submitting_held;
 } Queue;
 
 struct ndrange {

@@ -262,7 +262,7 @@ static int convert_launch(Queue *queue, Command *command, PyObject *const *sizes
     int64_t local_memory = kernel->signature->local_memory;
     for (Py_ssize_t index = 0; index < count; index++) {
         struct argument *argument = &command->arguments[index];
-        PyObject *value = were_set ? PyList_GetItem(kernel->settings, index) : PyTuple_GetItem(values, index);
+        PyObject *value = !Py_SIZE(values) ? PyList_GetItem(kernel->settings, index) : PyTuple_GetItem(values, index);
         if (convert_argument(kernel, index, value, were_set, argument)) return -1;
         if (argument->kind == IS_HANDLE && is_withheld((Handle *)argument->owner))
             return PyObject_CallMethod(PyTuple_GetItem(kernel->parameters, index), "refuse_withheld", NULL), -1;
@@ -272,7 +272,8 @@ static int convert_launch(Queue *queue, Command *command, PyObject *const *sizes
 }
 
 /* queue.launch(kernel, global_size, local_size, offset, arguments, waits), with a tuple of arguments.
- * WebCL's own call adds its workDim, and has the arguments that setArg was given. */
+ * WebCL's own call adds its workDim, and has the arguments that setArg was given unless the tuple
+ * has others in their form. */
 static PyObject *queue_launch(Queue *self, PyObject *const *given, Py_ssize_t given_count) {
     Handle *handle = handle_of(given[0]);
     int is_kernel = handle && PyObject_TypeCheck((PyObject *)handle, kernel_type);

@@ -48,6 +48,7 @@ static PyMemberDef queue_members[] = {
     {"poll_seconds", T_DOUBLE, offsetof(Queue, poll_seconds)},
     {"is_in_order", T_BOOL, offsetof(Queue, is_in_order)},
     {"runs_in_flush", T_BOOL, offsetof(Queue, runs_in_flush)},
+    {"notes_waits", T_BOOL, offsetof(Queue, notes_waits)},
     {NULL},
 };
 static PyType_Slot queue_slots[] = {
@@ -78,7 +79,8 @@ static PyMethodDef command_methods[] = {
     METHOD("set_status", user_event_set_status, METH_O), METHOD("abandon", user_event_abandon, METH_O), {NULL},
 };
 static PyGetSetDef command_getters[] = {
-    {"id", (getter)command_get_id}, {"status", (getter)command_get_status}, {"has_failed", (getter)command_has_failed}, {NULL},
+    {"id", (getter)command_get_id}, {"status", (getter)command_get_status}, {"has_failed", (getter)command_has_failed},
+    {"has_ended", (getter)command_has_ended}, {"times", (getter)command_get_times}, {NULL},
 };
 static PyMemberDef command_members[] = {
     {"queue", T_OBJECT, offsetof(Command, queue), READONLY},

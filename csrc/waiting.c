@@ -25,12 +25,13 @@ static int poll_event(cl_event event, double seconds) {
     return status <= COMPLETE;
 }
 
-/* Calls the function of that name that webclpy/_runtime/waiting.py has put in the module. */
-static int call_python(const char *name, PyObject *argument) {
-    PyObject *result = PyObject_CallMethod(module, name, "(O)", argument);
+static int status_of(PyObject *result) {
     Py_XDECREF(result);
     return result ? 0 : -1;
 }
+
+/* Calls the function of that name that webclpy/_runtime/waiting.py has put in the module. */
+static int call_python(const char *name, PyObject *argument) { return status_of(PyObject_CallMethod(module, name, "(O)", argument)); }
 
 /* Returns 0 once the command is over, whether or not it failed; or -1 with an exception. */
 static int await_command(Command *command) {
@@ -38,6 +39,7 @@ static int await_command(Command *command) {
     cl_int status = flush(queue);
     if (status) return raise_failure(status, NULL), -1;
     Py_INCREF((PyObject *)command);
+    double started = queue && queue->notes_waits ? seconds_now() : 0;
     int has_ended = !command->event && command->status <= COMPLETE;
     if (command->event) {
         Py_BEGIN_ALLOW_THREADS
@@ -53,6 +55,7 @@ static int await_command(Command *command) {
         if (queue && command->serial > queue->awaited_serial) queue->awaited_serial = command->serial;
         break;
     }
+    if (started && !result) result = status_of(PyObject_CallMethod((PyObject *)queue, "note_wait", "d", seconds_now() - started));
     Py_DECREF(command);
     return result;
 }
@@ -70,7 +73,7 @@ static int make_room(Queue *queue) {
 }
 
 static PyObject *raise_if_failed(Queue *queue, Command *command) {
-    if (queue && PyDict_Size(queue->failures) && call_python("raise_queue_failure", (PyObject *)queue)) return NULL;
+    if (queue && PyDict_Size(queue->failures) && status_of(PyObject_CallMethod((PyObject *)queue, "raise_failure", NULL))) return NULL;
     if (command && command->status < 0 && call_python("raise_command_failure", (PyObject *)command)) return NULL;
     Py_RETURN_NONE;
 }
@@ -111,7 +114,7 @@ static PyObject *queue_drain(Queue *self, PyObject *const *given, Py_ssize_t cou
     return raise_if_failed(host && !has_waited ? NULL : self, NULL);
 }
 
-/* queue.copy_in_turn(target, source, size) stands in for a blocking transfer between two host
+/* queue.copy_in_turn(host, buffer, size, reads) stands in for a blocking transfer between two host
  * addresses, and so saves waking the driver's threads. It keeps the GIL while it copies, so no
  * other command can begin. It returns False, with nothing copied, where only the driver can keep
  * the order. */
@@ -122,7 +125,8 @@ static PyObject *queue_copy_in_turn(Queue *self, PyObject *const *given, Py_ssiz
     if (!drained) return NULL;
     Py_DECREF(drained);
     if (self->pending.first || self->held.first) Py_RETURN_FALSE; /* another thread has enqueued meanwhile */
-    copy_memory(PyLong_AsSize_t(given[0]), PyLong_AsSize_t(given[1]), size);
+    int reads = given[3] == Py_True;
+    copy_memory(PyLong_AsSize_t(given[!reads]), PyLong_AsSize_t(given[reads]), size);
     Py_RETURN_TRUE;
 }
 
@@ -146,6 +150,16 @@ static PyObject *command_get_status(Command *self, void *unused) {
 }
 
 static PyObject *command_get_id(Command *self, void *unused) { return PyLong_FromSize_t(self->event); }
+
+static PyObject *command_get_times(Command *self, void *unused) {
+    static const cl_uint keys[] = {PROFILING_COMMAND_QUEUED, PROFILING_COMMAND_START, PROFILING_COMMAND_END};
+    unsigned long long times[3];
+    for (int i = 0; i < 3; i++)
+        if (!is_over(self) || self->status || CALL(clGetEventProfilingInfo, self->event, keys[i], sizeof *times, &times[i], NULL)) Py_RETURN_NONE;
+    return Py_BuildValue("KKK", times[0], times[1], times[2]);
+}
+
+static PyObject *command_has_ended(Command *self, void *unused) { return PyBool_FromLong(self->status <= COMPLETE); }
 
 static PyObject *command_has_failed(Command *self, void *unused) { return PyBool_FromLong(is_over(self) && self->status < 0); }
 

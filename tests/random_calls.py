@@ -145,9 +145,9 @@ def is_deliberate(error, right, given):
         "interpreted as an integer|integer scalar arrays|not iterable|over a 0-d", str(error)
     ):
         return True
-    if re.search("data type|no device array", str(error)):  # of what is no dtype
-        return True
     line = traceback.extract_tb(error.__traceback__)[-1].line
+    if line == "dtype = np.dtype(dtype)" or "no device array" in str(error):
+        return True
     return type(error) is TypeError and line.startswith("raise ")
 
 

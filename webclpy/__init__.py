@@ -22,7 +22,7 @@ from .buffer import WebCLBuffer
 from .constants import *  # noqa: F403
 from .context import WebCLContext, createContext, defaultQueue, releaseAll
 from .device import WebCLDevice
-from .errors import BuildWarning, WebCLException
+from .errors import OUT_OF_BOUNDS, BuildWarning, WebCLException
 from .event import WebCLEvent, WebCLUserEvent, waitForEvents
 from .image import WebCLImage, WebCLImageDescriptor
 from .kernel import WebCLKernel, WebCLKernelArgInfo
@@ -35,11 +35,34 @@ from .sampler import WebCLSampler
 __version__ = "0.1.1"
 
 __all__ = [
-    "NULL", "BuildWarning", "WebCLBuffer", "WebCLCommandQueue", "WebCLContext", "WebCLDevice",
-    "WebCLEvent", "WebCLException", "WebCLImage", "WebCLImageDescriptor", "WebCLKernel",
-    "WebCLKernelArgInfo", "WebCLMemoryObject", "WebCLPlatform", "WebCLProgram", "WebCLSampler",
-    "WebCLUserEvent", "alignedArray", "createContext", "defaultQueue", "enableExtension",
-    "getPlatforms", "getSupportedExtensions", "local", "releaseAll", "size", "type",
+    "NULL",
+    "OUT_OF_BOUNDS",
+    "BuildWarning",
+    "WebCLBuffer",
+    "WebCLCommandQueue",
+    "WebCLContext",
+    "WebCLDevice",
+    "WebCLEvent",
+    "WebCLException",
+    "WebCLImage",
+    "WebCLImageDescriptor",
+    "WebCLKernel",
+    "WebCLKernelArgInfo",
+    "WebCLMemoryObject",
+    "WebCLPlatform",
+    "WebCLProgram",
+    "WebCLSampler",
+    "WebCLUserEvent",
+    "alignedArray",
+    "createContext",
+    "defaultQueue",
+    "enableExtension",
+    "getPlatforms",
+    "getSupportedExtensions",
+    "local",
+    "releaseAll",
+    "size",
+    "type",
     "waitForEvents",
 ]  # fmt: skip
 __all__ += [name for name in dir(constants) if name[0].isalpha() and name != "Final"]

@@ -13,7 +13,14 @@ from ._arguments.formats import IMAGE_KINDS
 from ._arguments.images import DEFAULTS, describe, measure
 from ._runtime._native import Command, lib
 from ._runtime.calls import device_number, number, query, signed, sizes
-from ._runtime.handles import Buffer, Context, DeviceQueue, Image, describe_context, describe_queue
+from ._runtime.handles import (
+    Buffer,
+    Context,
+    Image,
+    describe_context,
+    describe_queue,
+    queue_class_of,
+)
 from ._runtime.host import Shape, shape_and_dtype
 from ._runtime.loader import system_platforms
 from ._runtime.resource import Resource, handle_of, published
@@ -101,7 +108,7 @@ def _queue(id_: int) -> WebCLCommandQueue:
     context, parent = _owner(lib.clGetCommandQueueInfo, id_, cl.QUEUE_CONTEXT)
     device = number(query(lib.clGetCommandQueueInfo, id_, cl.QUEUE_DEVICE))
     properties = number(query(lib.clGetCommandQueueInfo, id_, cl.QUEUE_PROPERTIES))
-    queue = DeviceQueue(lib.clRetainCommandQueue, lib.clReleaseCommandQueue, parent, id_)
+    queue = queue_class_of(parent)(lib.clRetainCommandQueue, lib.clReleaseCommandQueue, parent, id_)
     describe_queue(queue, device, properties)
     return WebCLCommandQueue(context, queue, _device(device), properties)
 

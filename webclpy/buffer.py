@@ -52,13 +52,14 @@ class WebCLBuffer(WebCLMemoryObject[Buffer]):
         access, own_access = access_of(memFlags), access_of(whole.flags)
         if memFlags and (memFlags != access or own_access not in (access, cl.MEM_READ_WRITE)):
             raise WebCLException(cl.INVALID_VALUE, "memFlags ask for more than the parent allows")
-        origin, size = region = byte_range(whole, origin, sizeInBytes)
+        origin, size = byte_range(whole, origin, sizeInBytes)
         if origin % (alignment := whole.context.sub_buffer_alignment):
             message = f"the origin must be a multiple of {alignment} bytes, which {origin} is not"
             raise WebCLException(cl.MISALIGNED_SUB_BUFFER_OFFSET, message)
 
         shape = _shape_of_part(whole, origin, size)
-        arguments = whole, memFlags, cl.BUFFER_CREATE_TYPE_REGION, region
+        root, start = whole.root
+        arguments = root, memFlags, cl.BUFFER_CREATE_TYPE_REGION, (start + origin, size)
         part = Buffer(lib.clCreateSubBuffer, lib.clReleaseMemObject, whole, *arguments)
         part.flags, part.offset, part.size = memFlags or own_access, origin, size
         part.dtype, part.shape = whole.dtype, shape

@@ -1,8 +1,12 @@
 """WebCL's one exception, and the warning for a doubtful build."""
 
+from typing import Final
+
 from . import constants as cl
 
-_NAMES = {
+OUT_OF_BOUNDS: Final = -100100  # the checker's own, clear of OpenCL's codes and its vendors'
+
+_NAMES = {OUT_OF_BOUNDS: "OUT_OF_BOUNDS"} | {
     code: name
     for name, code in vars(cl).items()
     if isinstance(code, int)

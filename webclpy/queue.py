@@ -302,7 +302,9 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         source = unwrap(buffer, WebCLBuffer, self._parent)
         _, start, size, host = read = transfer(source, bufferOffset, numBytes, hostPtr, True)
         is_plain = source.is_direct and blockingRead and eventWaitList is None is event
-        if not (is_plain and self._live().copy_in_turn(host.id, source.address + start, size)):
+        if not (
+            is_plain and self._live().copy_in_turn(host.id, source.address + start, size, True)
+        ):
             self._submit(lib.clEnqueueReadBuffer, read, eventWaitList, event, blockingRead)
 
     def enqueueWriteBuffer(
@@ -319,7 +321,9 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         target = self._target(buffer)
         _, start, size, host = write = transfer(target, bufferOffset, numBytes, hostPtr, False)
         is_plain = target.is_direct and blockingWrite and eventWaitList is None is event
-        if not (is_plain and self._live().copy_in_turn(target.address + start, host.id, size)):
+        if not (
+            is_plain and self._live().copy_in_turn(host.id, target.address + start, size, False)
+        ):
             self._submit(lib.clEnqueueWriteBuffer, write, eventWaitList, event, blockingWrite)
 
     def enqueueCopyBuffer(
@@ -428,9 +432,9 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         extent = triple(region, 1)
         near, near_pitches = rectangle(source, srcOrigin, extent, srcRowPitch, srcSlicePitch)
         far, far_pitches = rectangle(target, dstOrigin, extent, dstRowPitch, dstSlicePitch)
-        (source, start), (target, end) = nameable(source, near[0]), nameable(target, far[0])
+        (reading, start), (writing, end) = nameable(source, near[0]), nameable(target, far[0])
         origins = (start, near[1], near[2]), (end, far[1], far[2])
-        copy = source, target, *origins, extent, *near_pitches, *far_pitches
+        copy = reading, writing, *origins, extent, *near_pitches, *far_pitches
         self._submit(lib.clEnqueueCopyBufferRect, copy, eventWaitList, event)
 
     def enqueueMapBuffer(
@@ -619,8 +623,8 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         image, buffer = self._image(srcImage), self._target(dstBuffer)
         require_same_elements(image, buffer)
         origin, extent, size = box(image, srcOrigin, srcRegion)
-        buffer, offset = nameable(buffer, byte_range(buffer, dstOffset, size)[0])
-        copy = image, buffer, origin, extent, offset
+        named, offset = nameable(buffer, byte_range(buffer, dstOffset, size)[0])
+        copy = image, named, origin, extent, offset
         self._submit(lib.clEnqueueCopyImageToBuffer, copy, eventWaitList, event)
 
     def enqueueCopyBufferToImage(
@@ -637,8 +641,8 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         buffer, image = unwrap(srcBuffer, WebCLBuffer, self._parent), self._image(dstImage)
         require_same_elements(image, buffer)
         origin, extent, size = box(image, dstOrigin, dstRegion)
-        buffer, offset = nameable(buffer, byte_range(buffer, srcOffset, size)[0])
-        copy = buffer, image, offset, origin, extent
+        named, offset = nameable(buffer, byte_range(buffer, srcOffset, size)[0])
+        copy = named, image, offset, origin, extent
         self._submit(lib.clEnqueueCopyBufferToImage, copy, eventWaitList, event)
 
     # GL sharing

@@ -17,7 +17,17 @@ from pathlib import Path
 import harness
 
 HERE = Path(__file__).parent
-SUITES = ["overhead", "programs", "calls", "sharing", "events", "encoding", "images", "sizes"]
+SUITES = [
+    "overhead",
+    "programs",
+    "calls",
+    "sharing",
+    "tools",
+    "events",
+    "encoding",
+    "images",
+    "sizes",
+]
 
 
 def standin_environment(folder):

@@ -104,10 +104,9 @@ def _copy(queue: Queue, memory: Memory, start: int, host: Handle, reads: bool) -
     """Waits for the queue's earlier commands, and copies all of `host`."""
     if not host.size:
         return
-    if isinstance(memory, Buffer) and memory.is_direct:
-        there = memory.address + start
-        if queue.copy_in_turn(host.id if reads else there, there if reads else host.id, host.size):
-            return
+    address = memory.address if isinstance(memory, Buffer) and memory.is_direct else 0
+    if address and queue.copy_in_turn(host.id, address + start, host.size, reads):
+        return
     if not queue.is_in_order:
         queue.enqueue(lib.clEnqueueBarrierWithWaitList, (), None, _BARRIER)
     if isinstance(memory, Image):

@@ -108,7 +108,7 @@ def fill_color(color: Any, channel_type: int) -> bytes:
     code = "f" if not is_integer else "i" if channel_type <= cl.SIGNED_INT32 else "I"
     try:
         return struct.pack(f"=4{code}", *color)
-    except (struct.error, OverflowError):
+    except (struct.error, OverflowError, TypeError):
         message = f"the color must be four {np.dtype(code)} values, not {color!r}"
         raise WebCLException(cl.INVALID_VALUE, message) from None
 

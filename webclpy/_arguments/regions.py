@@ -160,8 +160,7 @@ def require_apart(first: Sequence[int], second: Sequence[int], region: Sequence[
         raise WebCLException(cl.MEM_COPY_OVERLAP, "the source and the destination overlap")
 
 
-def nameable(buffer: Buffer, offset: int) -> tuple[Buffer, int]:
+def nameable(buffer: Buffer, offset: int) -> tuple[Handle, int]:
     """The buffer to name in a rectangular or image copy, and where `offset` is in that."""
-    if buffer.context.quirks.mistakes_sub_buffers:
-        return buffer.whole, buffer.offset + offset
-    return buffer, offset
+    root, start = buffer.root if buffer.context.quirks.mistakes_sub_buffers else (buffer, 0)
+    return root, start + offset

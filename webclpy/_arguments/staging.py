@@ -52,6 +52,7 @@ class Stage:
         else:
             self.buffer = buffer = new_buffer(context, 0, size, 0)
             queue.enqueue(lib.clEnqueueWriteBuffer, (buffer, 0, size, host))
+        buffer.size = self.array.nbytes
         return buffer
 
     def fetch(self, queue: Queue, kernel: Command, by_mapping: bool) -> Command:

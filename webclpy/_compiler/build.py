@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from importlib import import_module
@@ -87,7 +88,10 @@ def build(
             titles = [ffi.new("char[]", os.fsencode(name)) for name in headers]
             arguments += len(texts), texts or ffi.NULL, titles or ffi.NULL
         action = lib.clBuildProgram if headers is None else lib.clCompileProgram
+        started = time.perf_counter()
         status: int = shielded(action, *arguments, ffi.NULL, ffi.NULL)
+    if context.monitor:
+        context.monitor.note_build(time.perf_counter() - started)
     return status
 
 

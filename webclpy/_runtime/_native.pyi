@@ -17,7 +17,6 @@ unreported: list[int]  # the status of a driver's failure, until some wait has r
 # Python sets these, and C calls them.
 failure: Callable[[int, object], Exception]
 block: Callable[[Command], None]
-raise_queue_failure: Callable[[Queue], None]
 raise_command_failure: Callable[[Command], None]
 
 class Handle:
@@ -50,6 +49,7 @@ class Queue(Handle):
     poll_seconds: float
     is_in_order: bool
     runs_in_flush: bool
+    notes_waits: bool  # whether each wait ends in a call of its `note_wait(seconds)`
     needs_marker: bool  # whether the driver may have work that no wait has seen to its end
     def enqueue(
         self,
@@ -71,7 +71,7 @@ class Queue(Handle):
         /,
     ) -> Command: ...
     def drain(self, host: Handle = ..., /) -> None: ...
-    def copy_in_turn(self, target: int, source: int, size: int, /) -> bool: ...
+    def copy_in_turn(self, host: int, buffer: int, size: int, reads: bool, /) -> bool: ...
     def flush(self) -> None: ...
 
 class Command:
@@ -82,7 +82,9 @@ class Command:
     context: Any
     thread: int
     status: int
+    has_ended: bool  # as far as is known; it does not ask the driver
     has_failed: bool
+    times: tuple[int, int, int] | None  # when it was queued, began and ended, if the driver tells
     def __new__(cls, context: Handle, event: int = 0, queue: Queue | None = None, /) -> Self: ...
     def wait(self) -> None: ...
     def join(self) -> None: ...  # like `wait`, but a failure is not raised

@@ -1,8 +1,10 @@
 """The driver's objects, each with the facts that the rules need. csrc/handles.c releases them."""
 
 import operator
+import os
 import weakref
-from typing import Any, SupportsIndex
+from importlib import import_module
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from ._native import Handle, Queue, ffi, lend, lib
 from .calls import device_number
 from .host import SMALL, allocate
 from .quirks import Quirks, quirks_of
-from .waiting import interruptibly
+from .waiting import interruptibly, raise_queue_failure
 
 Triple = tuple[int, int, int]
 
@@ -34,18 +36,23 @@ class Context(Handle):
         tuple[int, int], list[tuple[int, int]]
     ]  # by access and kind, once asked for
     gl: object = None  # the user's GL context, if it shares with one
+    monitor: "Monitor | None" = None
     service_queue: Queue | None = None
 
 
 class DeviceQueue(Queue):
     device: int
 
+    def raise_failure(self) -> None:
+        """Each wait calls this while `failures` has an entry."""
+        raise_queue_failure(self)
+
 
 class Memory(Handle):
     """A buffer or an image. `size` is in bytes."""
 
     kind: int = cl.MEM_OBJECT_BUFFER
-    flags: int
+    flags = 0
     offset = 0  # of a sub-buffer, in its parent
     dtype: np.dtype[Any] | None = None  # None for plain bytes
     shape: tuple[int, ...] | None = None
@@ -61,6 +68,15 @@ class Buffer(Memory):
     address = 0  # of the host memory that it lives in, if it does
     is_frozen = False  # whether that memory is read-only
     is_direct = False  # whether kernels work straight in that memory, so that it is always current
+
+    guards: Any = None  # the checker's
+    inset = 0  # where it begins in its parent, if that is no Buffer but only surrounds it
+
+    @property
+    def root(self) -> tuple[Handle, int]:
+        """The buffer that the driver takes for the whole, and where this one begins in that."""
+        whole = self.whole
+        return cast(Handle, whole.parent) if whole.inset else whole, whole.inset + self.offset
 
     @property
     def whole(self) -> "Buffer":
@@ -90,6 +106,26 @@ class Sampler(Handle):
     pass
 
 
+class Monitor:
+    """The hook for the checker and the profiler. A context has one at most, from its start.
+
+    It makes the context's buffers, and its class of queue sees every command.
+    """
+
+    of_new_contexts: "Monitor | None" = None
+
+    queue_class: type[DeviceQueue] = DeviceQueue
+    queue_properties = 0  # those that it adds, where the device has them
+
+    def create_buffer(
+        self, context: Context, flags: int, size: int, source: Handle | None
+    ) -> Buffer:
+        return plain_buffer(context, flags, size, source)
+
+    def note_build(self, seconds: float) -> None:
+        pass
+
+
 def create_context(devices: list[int]) -> Context:
     # The devices imply the platform. Naming it would make Debian's loader refuse one that it does
     # not list, such as the `cpu` extra's.
@@ -101,6 +137,9 @@ def create_context(devices: list[int]) -> Context:
 
 def describe_context(context: Context, devices: list[int]) -> Context:
     context.devices, context.members, context.image_formats = devices, set(), {}
+    context.monitor = Monitor.of_new_contexts
+    if not context.monitor and os.environ.get("WEBCLPY_CHECK", "") not in ("", "0"):
+        context.monitor = import_module("webclpy._checker").Checker()
     context.max_allocation = min(device_number(d, cl.DEVICE_MAX_MEM_ALLOC_SIZE) for d in devices)
     bits = max(device_number(device, cl.DEVICE_MEM_BASE_ADDR_ALIGN) for device in devices)
     context.sub_buffer_alignment = bits // 8
@@ -113,9 +152,15 @@ def describe_context(context: Context, devices: list[int]) -> Context:
 def create_queue(
     context: Context, device: int, properties: int, parent: Context | None
 ) -> DeviceQueue:
-    arguments = context, device, properties
-    queue = DeviceQueue(lib.clCreateCommandQueue, lib.clReleaseCommandQueue, parent, *arguments)
+    if monitor := parent and parent.monitor:
+        properties |= monitor.queue_properties & device_number(device, cl.DEVICE_QUEUE_PROPERTIES)
+    arguments, kind = (context, device, properties), queue_class_of(parent)
+    queue = kind(lib.clCreateCommandQueue, lib.clReleaseCommandQueue, parent, *arguments)
     return describe_queue(queue, device, properties)
+
+
+def queue_class_of(context: Context | None) -> type[DeviceQueue]:
+    return context.monitor.queue_class if context and context.monitor else DeviceQueue
 
 
 def describe_queue(queue: DeviceQueue, device: int, properties: int) -> DeviceQueue:
@@ -128,6 +173,11 @@ def describe_queue(queue: DeviceQueue, device: int, properties: int) -> DeviceQu
 
 def create_buffer(context: Context, flags: int, size: int, source: Handle | None) -> Buffer:
     """A buffer with a copy of `source`, or of zeros."""
+    make = context.monitor.create_buffer if context.monitor else plain_buffer
+    return make(context, flags, size, source)
+
+
+def plain_buffer(context: Context, flags: int, size: int, source: Handle | None) -> Buffer:
     if context.quirks.direct_alignment:
         # Our memory has huge pages or is warm, and the system hands out zeroed pages for free.
         memory = allocate(size, source is None)
@@ -137,11 +187,20 @@ def create_buffer(context: Context, flags: int, size: int, source: Handle | None
     if size <= SMALL:
         return new_buffer(context, flags | cl.MEM_COPY_HOST_PTR, size, source or _ZEROS)
 
-    buffer = new_buffer(context, flags, size, 0)
-    # A queue of our own, so as not to wait behind the user's commands. It has no parent, as it and
-    # the context would keep each other alive.
-    queue = context.service_queue or create_queue(context, context.devices[0], 0, None)
-    context.service_queue = queue
+    return initialized(new_buffer(context, flags, size, 0), source)
+
+
+def service_queue_of(context: Context) -> Queue:
+    """A queue of our own, so as not to wait behind the user's commands."""
+    # It has no parent, as it and the context would keep each other alive.
+    context.service_queue = context.service_queue or create_queue(
+        context, context.devices[0], 0, None
+    )
+    return context.service_queue
+
+
+def initialized(buffer: Buffer, source: Handle | None) -> Buffer:
+    queue, size = service_queue_of(buffer.context), buffer.size
     if source is None:
         pattern = bytes(min(size & -size, 16))
         queue.enqueue(lib.clEnqueueFillBuffer, (buffer, pattern, len(pattern), 0, size)).wait()

@@ -3,11 +3,17 @@
 import sys
 import threading
 import time
+from collections.abc import Callable, Iterable
 
 from . import _native, callbacks, waiting
 from ._native import lib
 
 _INTERRUPTED_STATUS = 130
+
+last_checks: list[
+    Callable[[], Iterable[object]]
+] = []  # each gives failures that no wait has raised
+last_acts: list[Callable[[], None]] = []  # for after the wait, however that ends
 
 
 def wind_down() -> None:
@@ -17,12 +23,15 @@ def wind_down() -> None:
     try:
         if not (has_crashed or is_child):
             _finish_work()
-            if _native.unreported:
+            failures = [*map(waiting.describe_failure, _native.unreported)]
+            for failure in *failures, *(found for check in last_checks for found in check()):
                 status = 1
-                print("webclpy:", waiting.describe_failure(_native.unreported[0]), file=sys.stderr)
+                print("webclpy:", failure, file=sys.stderr)
     except KeyboardInterrupt:
         status = _INTERRUPTED_STATUS
     finally:
+        while last_acts:
+            last_acts.pop()()
         lib.stop_releasing()
         is_busy = _native.pending_commands() or waiting.running or callbacks.background_work
         if status or is_child or is_busy or _native.tasks:

@@ -103,7 +103,7 @@ def _raise_command_failure(command: Command) -> None:
     raise _wait_error(command.status)
 
 
-def _raise_queue_failure(queue: Queue) -> None:
+def raise_queue_failure(queue: Queue) -> None:
     """A failure is raised by the next wait, and by that of the thread whose command it was.
 
     Otherwise one thread could take another's failure, and leave it with a stale result.
@@ -114,7 +114,7 @@ def _raise_queue_failure(queue: Queue) -> None:
     for thread, other in list(queue.failures.items()):
         status = status or min(other, 0)
         queue.failures[thread] = abs(other)
-        if thread not in threads:
+        if thread and thread not in threads:  # 0 is no thread's, and only has waits come here
             queue.failures.pop(thread, None)
     if status:
         raise _wait_error(status)
@@ -126,5 +126,4 @@ def _wait_error(status: int) -> WebCLException:
 
 
 _native.block = _block
-_native.raise_queue_failure = _raise_queue_failure
 _native.raise_command_failure = _raise_command_failure

@@ -15,6 +15,8 @@ _COMMANDS = {
     "devices": "list the OpenCL devices",
     "demo": "run a kernel and each sample, and check the results",
     "selftest": "check that OpenCL works on each device",
+    "check": "run a script, and raise an error at a kernel's stray write",
+    "profile": "run a script, and print where the device's time went",
     "base64": "encode or decode base64",
     "filter": "apply the step, box or Gaussian filter to a picture",
     "evt": "inspect, convert or render event-camera recordings",
