@@ -148,5 +148,11 @@ def asynchronous():
 
 
 @pytest.fixture
-def slow_kernels(asynchronous):
+def unchecked():
+    if os.environ.get("WEBCLPY_CHECK"):
+        pytest.skip("with checking on, a launch waits for its kernel and takes more memory")
+
+
+@pytest.fixture
+def slow_kernels(asynchronous, unchecked):
     skip_on("rusticl", "it ends a long loop early")

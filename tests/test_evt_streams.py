@@ -187,7 +187,7 @@ def test_a_bad_chunk_length_is_refused_at_once(options):
 
 
 @pytest.mark.parametrize("how", ["events=1_000_000", "microseconds=4096"])
-def test_the_worst_expansion_streams_in_bounded_memory(python, tmp_path, how):
+def test_the_worst_expansion_streams_in_bounded_memory(python, tmp_path, how, unchecked):
     if scaled(False, True):
         pytest.skip("too large for a simulator")
     words = np.full((400, 20_000), 0x4FFF, "<u2")

@@ -88,7 +88,7 @@ def test_busy_objects_in_a_reference_cycle(python, meddling):
     python(PRELUDE, SOURCE, script, **meddling)
 
 
-def test_nothing_is_kept_for_finished_commands(python, meddling):
+def test_nothing_is_kept_for_finished_commands(python, meddling, unchecked):
     rounds = 12 if "rusticl" in driver() else scaled(200, 12)  # it takes 0.2 ms for a launch
     script = f"""
         def resident():

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import raises
+from support import raises, skip_on
 
 import webclpy as webcl
 
@@ -183,6 +183,8 @@ def test_a_fill_converts_its_colour(context, queue):
 
 
 def test_an_image_that_lies_in_a_buffer(context, queue, kernel_of):
+    if context._handle.monitor:
+        skip_on("rusticl", "it cannot put an image in a sub-buffer, which a guarded buffer is")
     kernel = kernel_of(
         "kernel void k(global float4 *out, image1d_buffer_t image) { *out = read_imagef(image, 1); }"
     )

@@ -63,7 +63,7 @@ def test_the_table_and_the_trace(tmp_path, ending, status):
     assert all(0 <= event["ts"] < 120e6 and event["dur"] >= 0 for event in slices)
     for track in tracks:
         own = [event for event in slices if event["tid"] == track]
-        assert all(a["ts"] + a["dur"] <= b["ts"] for a, b in pairwise(own))
+        assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-6 for a, b in pairwise(own))
 
 
 def test_a_script_is_not_overwritten(tmp_path):
@@ -74,7 +74,7 @@ def test_a_script_is_not_overwritten(tmp_path):
 @given(st.text())
 def test_names_stay_text(tmp_path, name):
     trace = Trace((tmp_path / "trace.json").open("w", encoding="utf-8"))
-    trace.add(name, name, 0, 1, 0)
+    trace.add(name, [(name, 0, 1, 0)])
     trace.close()
     *_, track, piece = json.loads((tmp_path / "trace.json").read_text("utf-8"))["traceEvents"]
     assert track["args"]["name"] == piece["name"] == name

@@ -92,6 +92,7 @@ class CheckedQueue(DeviceQueue):
     def __init__(self, *arguments: object) -> None:
         self._lock = threading.RLock()  # nothing may come between a twin's copies and its kernel
         self._inspections: list[Inspection] = []
+        self.findings: list[str] = []  # those that have not been raised
 
     def enqueue(self, *arguments: Any) -> Command:
         with self._lock:
@@ -119,23 +120,41 @@ class CheckedQueue(DeviceQueue):
             ]
             inspection = self._inspect(command, pointers, before)
             inspection.commands += copies
-        if not self._is_over(inspection.commands):
-            if len(copies) > 1:  # one command must stand for them all
-                copies = [self.enqueue(lib.clEnqueueMarkerWithWaitList, (), tuple(copies))]
-            return copies[0] if copies else command
-        self._raise_findings()
-        return command
+        try:
+            if not self._is_over(inspection.commands):
+                if len(copies) > 1:  # one command must stand for them all
+                    copies = [self.enqueue(lib.clEnqueueMarkerWithWaitList, (), tuple(copies))]
+                return copies[0] if copies else command
+            self._raise_findings()
+            return command
+        finally:
+            if inspection in self._inspections:  # there may be no wait to let go of it
+                command.add_callback(self.settle)
 
     def raise_failure(self) -> None:
         self._raise_findings()
         super().raise_failure()
 
-    def findings(self) -> Iterator[str]:
-        """Those of each launch that is over, once."""
-        for inspection in self._inspections[:]:
-            is_due = inspection.kernel.status <= cl.COMPLETE and self._claim(inspection)
-            if is_due and (found := inspection.findings()):
-                yield f"{'; '.join(found)}. It was launched at {inspection.caller}."
+    def settle(self) -> None:
+        """Looks into each launch that is over."""
+        with self._lock:
+            for inspection in [i for i in self._inspections if i.kernel.status <= cl.COMPLETE]:
+                if found := inspection.findings():
+                    self.findings.append(
+                        f"{'; '.join(found)}. It was launched at {inspection.caller}."
+                    )
+                self._inspections.remove(inspection)
+            if not (self._inspections or self.findings):
+                self.failures.pop(0, None)
+                _queues_to_ask.discard(self)
+
+    def take_findings(self) -> list[str]:
+        with self._lock:
+            self.settle()
+            taken, self.findings = self.findings, []
+            if taken:
+                self.settle()
+        return taken
 
     def _prepare(self, pointers: list[Pointer], waits: Any) -> tuple[dict[int, Array], Any]:
         """Arms the guards and fills the twins. Gives what must not change, and what to wait for."""
@@ -173,27 +192,18 @@ class CheckedQueue(DeviceQueue):
         if not all(command.id for command in commands):
             return False
         if self.context.is_shared:
-            deadline = time.monotonic() + _SHARED_WAIT_SECONDS
+            started = time.monotonic()
             while any(command.status > cl.COMPLETE for command in commands):
-                if time.monotonic() > deadline:
+                if (waited := time.monotonic() - started) > _SHARED_WAIT_SECONDS:
                     return False
-                time.sleep(1e-4)
+                time.sleep(waited / 20)
         for command in commands:
             command.join()
         return True
 
-    def _claim(self, inspection: Inspection) -> bool:
-        with self._lock:
-            if is_ours := inspection in self._inspections:
-                self._inspections.remove(inspection)
-            if not self._inspections:
-                self.failures.pop(0, None)
-                _queues_to_ask.discard(self)
-            return is_ours
-
     def _raise_findings(self) -> None:
-        for finding in self.findings():
-            raise WebCLException(OUT_OF_BOUNDS, finding)
+        if findings := self.take_findings():
+            raise WebCLException(OUT_OF_BOUNDS, "\n".join(findings))
 
     def _copy(self, source: Handle, target: Handle, waits: Any) -> Command:
         return Queue.enqueue(
@@ -220,7 +230,7 @@ _queues_to_ask: set[CheckedQueue] = set()
 def unraised_findings() -> Iterator[str]:
     """What launches have done that no wait on their queues has followed."""
     for queue in list(_queues_to_ask):
-        yield from queue.findings()
+        yield from queue.take_findings()
 
 
 shutdown.last_checks.append(unraised_findings)

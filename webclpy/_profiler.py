@@ -5,6 +5,7 @@ import math
 import re
 import threading
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
 from time import perf_counter
 from typing import Any, TextIO
 
@@ -16,6 +17,7 @@ from ._runtime.calls import query, text
 from ._runtime.handles import Buffer, Context, DeviceQueue, Image, Monitor, plain_buffer
 
 _BATCH = 256
+_SLICE = ',\n{"ph":"X","pid":1,"tid":%d,"name":%s,"ts":%d.%03d,"dur":%d.%03d%s}'
 _STEPS_PER_DOUBLING = 128  # so a median is right to 0.3%
 # Where a transfer's size, or else its region, is among its arguments.
 _SIZES = {
@@ -51,15 +53,15 @@ class Tally:
     @property
     def median(self) -> float:
         steps, counts = zip(*sorted(self._histogram.items()), strict=True)
-        middle = int(np.searchsorted(np.cumsum(counts), self.count / 2))
-        return float(2 ** (steps[middle] / _STEPS_PER_DOUBLING))
+        middles = np.searchsorted(np.cumsum(counts), [(self.count + 1) // 2, self.count // 2 + 1])
+        return float(np.exp2(np.take(steps, middles) / _STEPS_PER_DOUBLING).mean())
 
 
 class Trace:
     """A timeline in Chrome's trace event format, which is written as it goes."""
 
     def __init__(self, file: TextIO) -> None:
-        self.file, self._start = file, perf_counter()
+        self.file, self._start = file, int(perf_counter() * 1e9)
         # Slices of one track may not overlap, so a name has as many tracks as that takes.
         self._tracks = defaultdict[str, list[list[Any]]](list)  # each one's number and last end
         self._count, self._quoted = 0, dict[str, str]()
@@ -67,18 +69,29 @@ class Trace:
             '{"traceEvents":[\n{"ph":"M","pid":1,"name":"process_name","args":{"name":"webclpy"}}'
         )
 
-    def add(self, track_name: str, title: str, began: float, seconds: float, size: int) -> None:
-        start, length = int((began - self._start) * 1e9), int(seconds * 1e9)
-        for track in self._tracks[track_name]:
-            if track[1] <= start:
-                break
-        else:
-            track = self._new_track(track_name)
-        track[1] = start + length + 1
-        name = self._quoted.get(title) or self._quoted.setdefault(title, json.dumps(title))
-        more = f',"args":{{"bytes":{size}}}' if size else ""
-        when = f'"ts":{start / 1e3},"dur":{length / 1e3}'
-        self.file.write(f',\n{{"ph":"X","pid":1,"tid":{track[0]},"name":{name},{when}{more}}}')
+    def add(self, track_name: str, slices: Iterable[tuple[str, int, int, int]]) -> None:
+        """Each slice is a title, its start and its end in `perf_counter`'s nanoseconds, and bytes."""
+        tracks, quoted, zero, lines = self._tracks[track_name], self._quoted, self._start, []
+        for title, start, end, size in slices:
+            for track in tracks:
+                if track[1] < start:
+                    break
+            else:
+                track = self._new_track(track_name)
+            track[1] = end
+            name = quoted.get(title) or quoted.setdefault(title, json.dumps(title))
+            more = f',"args":{{"bytes":{size}}}' if size else ""
+            lines.append(
+                _SLICE
+                % (
+                    track[0],
+                    name,
+                    *divmod(max(start - zero, 0), 1000),
+                    *divmod(end - start, 1000),
+                    more,
+                )
+            )
+        self.file.write("".join(lines))
 
     def close(self) -> None:
         self.file.write("\n]}\n")
@@ -94,7 +107,7 @@ class Trace:
             "args": {"name": name},
         }
         self.file.write(f",\n{json.dumps(naming)}")
-        self._tracks[name].append(track := [self._count, 0])
+        self._tracks[name].append(track := [self._count, -1])
         return track
 
 
@@ -102,7 +115,7 @@ class ProfiledQueue(DeviceQueue):
     def __init__(self, *arguments: object) -> None:
         self.profiler: Profiler = self.context.monitor
         self.notes_waits, self.track = True, ""
-        self.clock_offset = math.inf  # from the device's clock to the host's, in seconds
+        self.clock_offset = 0  # from the device's clock to the host's, in nanoseconds
 
     def launch(self, kernel: Any, *rest: Any) -> Command:
         command, profiler = Queue.launch(self, kernel, *rest), self.profiler
@@ -166,19 +179,21 @@ class Profiler(Monitor):
             if len(tally.recent) > _BATCH:
                 tally.fold()
             if self._trace:
-                self._trace.add("host", title, perf_counter() - seconds, seconds, size)
+                end = int(perf_counter() * 1e9)
+                self._trace.add("host", [(title, end - int(seconds * 1e9), end, size)])
 
     def collect(self) -> None:
         """Counts the commands that are over."""
         with self._lock:
-            pending, tallies, trace, over = self.pending, self.tallies, self._trace, []
+            pending, tallies, trace = self.pending, self.tallies, self._trace
+            over = defaultdict[object, list[Any]](list)  # by queue
             for _ in range(len(pending)):
                 command, title, size, _ = entry = pending.popleft()
                 if times := command.times:
                     tally = tallies[title]
                     tally.recent.append((times[2] - times[1]) * 1e-9)
                     tally.bytes += size
-                    over.append((entry, times))
+                    over[command.queue].append((entry, times))
                 elif command.has_ended:
                     self.untimed += 1
                 else:
@@ -187,7 +202,8 @@ class Profiler(Monitor):
             for tally in tallies.values():
                 tally.fold()
             if trace:
-                self._draw(trace, sorted(over, key=lambda pair: pair[1][1]))
+                for queue, entries in over.items():
+                    self._draw(trace, queue, entries)
 
     def flush(self) -> None:
         if self._trace:
@@ -203,15 +219,18 @@ class Profiler(Monitor):
             if trace:
                 trace.close()
 
-    def _draw(self, trace: Trace, over: list[Any]) -> None:
-        for (command, _, _, came), (queued, _, _) in over:
-            if not (queue := command.queue).track:  # the least lag is the truest
-                queue.clock_offset = min(queue.clock_offset, came - queued * 1e-9)
-        for (command, title, size, _), (_, start, end) in over:
-            if not (queue := command.queue).track:
-                self._queue_count += 1
-                device = text(query(lib.clGetDeviceInfo, queue.device, cl.DEVICE_NAME))
-                queue.track = f"queue {self._queue_count}: {device}"
-            trace.add(
-                queue.track, title, start * 1e-9 + queue.clock_offset, (end - start) * 1e-9, size
-            )
+    def _draw(self, trace: Trace, queue: Any, over: list[Any]) -> None:
+        if not queue.track:
+            self._queue_count += 1
+            device = text(query(lib.clGetDeviceInfo, queue.device, cl.DEVICE_NAME))
+            queue.track = f"queue {self._queue_count}: {device}"
+            # The least lag between an enqueue and our note of it is the truest.
+            queue.clock_offset = min(int(entry[3] * 1e9) - times[0] for entry, times in over)
+        offset = queue.clock_offset
+        trace.add(
+            queue.track,
+            [
+                (title, start + offset, end + offset, size)
+                for (_, title, size, _), (_, start, end) in over
+            ],
+        )
