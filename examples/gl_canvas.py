@@ -59,11 +59,9 @@ def _picture(width, height):
     from OpenGL import EGL
     from PIL import Image
 
-    display, configs, count = (
-        EGL.eglGetDisplay(EGL.EGL_DEFAULT_DISPLAY),
-        (EGL.EGLConfig * 1)(),
-        EGL.EGLint(),
-    )
+    display = EGL.eglGetDisplay(EGL.EGL_DEFAULT_DISPLAY)
+    configs = (EGL.EGLConfig * 1)()
+    count = EGL.EGLint()
     EGL.eglInitialize(display, None, None)
     EGL.eglBindAPI(EGL.EGL_OPENGL_API)
     wanted = [

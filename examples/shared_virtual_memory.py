@@ -27,11 +27,9 @@ if not (is_recent and queue.device.getInfo(webcl.DEVICE_SVM_CAPABILITIES)):
     sys.exit()
 kernel = queue.context.buildProgram(SOURCE).createKernel("sum")
 
-node, count, no_events = (
-    np.dtype([("next", np.uintp), ("value", np.int64)]),
-    100,
-    (0, ffi.NULL, ffi.NULL),
-)
+node = np.dtype([("next", np.uintp), ("value", np.int64)])
+count = 100
+no_events = (0, ffi.NULL, ffi.NULL)
 size, flags = count * node.itemsize, lib.CL_MAP_READ | lib.CL_MAP_WRITE
 pointer = lib.clSVMAlloc(queue.context.handle, lib.CL_MEM_READ_WRITE, size, 0)
 if not pointer:

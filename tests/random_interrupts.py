@@ -68,11 +68,9 @@ def mapped(queue, add, x):
 
 
 def called_back(queue, add, x):
-    buffer, result, done = (
-        queue.context.createBuffer(RW, x.nbytes),
-        np.empty_like(x),
-        threading.Lock(),
-    )
+    buffer = queue.context.createBuffer(RW, x.nbytes)
+    result = np.empty_like(x)
+    done = threading.Lock()
     done.acquire()
     queue.enqueueWriteBuffer(buffer, False, 0, x.nbytes, x)
     queue.enqueueReadBuffer(buffer, False, 0, x.nbytes, result)
@@ -82,10 +80,8 @@ def called_back(queue, add, x):
 
 
 def through_an_image(queue, add, x):
-    image, result = (
-        queue.context.createImage(RW, {"width": 4, "height": len(x) // 4}, x),
-        np.empty_like(x),
-    )
+    image = queue.context.createImage(RW, {"width": 4, "height": len(x) // 4}, x)
+    result = np.empty_like(x)
     queue.enqueueReadImage(image, True, (0, 0), (4, len(x) // 4), 0, result)
     return result
 

@@ -82,10 +82,8 @@ def test_an_overflow_is_caught(context, queue, name):
 
 
 def test_sub_buffers_and_host_pointers_have_guards(context, queue):
-    kernel, step = (
-        kernel_for(context, "int", "p[i] = n;"),
-        queue.device.getInfo(webcl.DEVICE_MEM_BASE_ADDR_ALIGN) // 32,
-    )
+    kernel = kernel_for(context, "int", "p[i] = n;")
+    step = queue.device.getInfo(webcl.DEVICE_MEM_BASE_ADDR_ALIGN) // 32
     whole, host = queue.zeros(3 * step, "i4"), webcl.alignedArray(16, "i4", zeroed=True)
     for buffer in (
         whole.createSubBuffer(RW, 4 * step, 32),
@@ -113,21 +111,17 @@ def test_a_stray_read_shows(context, queue):
 
 
 def test_a_write_to_a_read_only_buffer(context, queue):
-    kernel, buffer = (
-        kernel_for(context, "int", "if (i >= n) p[i] = 1;"),
-        context.createBuffer(webcl.MEM_READ_ONLY, 40),
-    )
+    kernel = kernel_for(context, "int", "if (i >= n) p[i] = 1;")
+    buffer = context.createBuffer(webcl.MEM_READ_ONLY, 40)
     queue.launch(kernel, 10, buffer, buffer, 10)
     with raises("OUT_OF_BOUNDS", "is MEM_READ_ONLY, but the kernel wrote elements 8 to 9"):
         queue.launch(kernel, 10, buffer, buffer, 8)
 
 
 def test_a_launch_that_is_held_back_raises_at_the_next_wait(context, queue):
-    kernel, buffer, gate = (
-        kernel_for(context, "int", "p[n] = 1;"),
-        queue.zeros(4, "i4"),
-        context.createUserEvent(),
-    )
+    kernel = kernel_for(context, "int", "p[n] = 1;")
+    buffer = queue.zeros(4, "i4")
+    gate = context.createUserEvent()
     queue.launch(kernel, 1, buffer, buffer, 3, eventWaitList=[gate])
     queue.launch(kernel, 1, buffer, buffer, 4)
     line = sys._getframe().f_lineno - 1

@@ -88,10 +88,8 @@ def test_image_arguments_are_checked(queue, context, kernel_of):
     kernel = kernel_of("kernel void k(read_only image2d_t image, sampler_t sampler) {}")
     sampler = context.createSampler(True, webcl.ADDRESS_REPEAT, webcl.FILTER_LINEAR)
     assert sampler.getInfo(webcl.SAMPLER_NORMALIZED_COORDS) is True
-    volume, target = (
-        context.createImage(RW, SIZE | {"depth": 2}),
-        context.createImage(webcl.MEM_WRITE_ONLY, SIZE),
-    )
+    volume = context.createImage(RW, SIZE | {"depth": 2})
+    target = context.createImage(webcl.MEM_WRITE_ONLY, SIZE)
     for index, value in (
         (0, sampler),
         (0, volume),

@@ -35,10 +35,8 @@ def test_zeros_refuses_what_no_buffer_holds(queue):
 @given(offset=st.integers(-2, 14), count=st.integers(0, 14), step=st.sampled_from([1, 2, -1]))
 def test_offsets_count_elements(queue, offset, count, step):
     model = np.arange(12, dtype="i2")
-    buffer, data = (
-        queue.upload(model.reshape(3, 4)),
-        np.arange(100, 140, dtype="i2")[::step][:count],
-    )
+    buffer = queue.upload(model.reshape(3, 4))
+    data = np.arange(100, 140, dtype="i2")[::step][:count]
     if offset >= 0 and offset + count <= 12:
         assert queue.upload(data, out=buffer, offset=offset) is buffer
         model[offset : offset + count] = data
@@ -104,11 +102,9 @@ def test_another_element_type_is_refused(context, queue, own, other, passes):
 
 
 def test_copies_keep_the_type(context, queue):
-    floats, ints, image = (
-        queue.zeros(4, "f4"),
-        queue.zeros(4, "i4"),
-        queue.uploadImage(np.zeros((1, 1, 4), "f4")),
-    )
+    floats = queue.zeros(4, "f4")
+    ints = queue.zeros(4, "i4")
+    image = queue.uploadImage(np.zeros((1, 1, 4), "f4"))
     for call in [
         lambda buffer: queue.enqueueCopyBuffer(floats, buffer, 0, 0, 16),
         lambda buffer: queue.enqueueCopyBufferRect(buffer, floats, ORIGIN, ORIGIN, (16, 1, 1), 0, 0, 0, 0),

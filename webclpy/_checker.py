@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import constants as cl
-from ._arguments.parameters import UNSET, Parameter
+from ._arguments.parameters import Parameter
+from ._arguments.regions import overlap
 from ._arguments.signature import Kernel
 from ._guards import GUARD_BYTES, guarded_buffer, has_room_for_guards
 from ._runtime import shutdown
@@ -36,6 +37,7 @@ class Pointer(NamedTuple):
 
     @property
     def layout(self) -> bytes:
+        """That of its elements. Where their type is not known, floats are the likeliest."""
         element = getattr(self.parameter, "element", None)
         return element.layout if element else b"f---" if self.used.size % 4 == 0 else b"B"
 
@@ -43,6 +45,9 @@ class Pointer(NamedTuple):
     def must_not_change(self) -> bool:
         is_read_only = getattr(self.given, "flags", 0) & cl.MEM_READ_ONLY
         return bool(is_read_only and self.given.size and not self.parameter.is_const)
+
+    def blame(self, problem: str) -> str:
+        return self.parameter.error(problem).message
 
 
 class Inspection:
@@ -67,11 +72,7 @@ class Inspection:
         for pointer, before, after in self.contents:
             if (changed := np.flatnonzero(before != after)).size:
                 where = _elements(*changed[[0, -1]] // len(pointer.layout))
-                found.append(
-                    pointer.parameter.error(
-                        f"is MEM_READ_ONLY, but the kernel wrote {where}"
-                    ).message
-                )
+                found.append(pointer.blame(f"is MEM_READ_ONLY, but the kernel wrote {where}"))
         return found
 
     def _describe(self, pointer: Pointer, ends: list[int]) -> str:
@@ -81,9 +82,7 @@ class Inspection:
         reach = max(-min(ends), max(ends) + 1 - pointer.used.whole.size)
         further = ", and perhaps further" * (reach > GUARD_BYTES - step)
         count = f"{size // step} elements" + f" and {size % step} bytes" * bool(size % step)
-        return pointer.parameter.error(
-            f"has {count}, but the kernel wrote {where}{further}"
-        ).message
+        return pointer.blame(f"has {count}, but the kernel wrote {where}{further}")
 
 
 class CheckedQueue(DeviceQueue):
@@ -103,15 +102,15 @@ class CheckedQueue(DeviceQueue):
 
     def launch(self, kernel: Any, *rest: Any) -> Command:
         size, local, offset, values, waits = rest[:5]
-        values = (
-            list(handle.settings) if (handle := _kernel_of(kernel)) and rest[5:] else list(values)
-        )
+        handle, is_webcls = _kernel_of(kernel), len(rest) > 5  # that call adds its workDim
+        values = list(handle.settings if handle and is_webcls else values)
         if not (pointers := _pointers(handle, values, self.context)):
             with self._lock:
                 return super().launch(kernel, *rest)
         with self._lock:
             for pointer in pointers:
                 values[pointer.parameter.position] = pointer.used
+            # One for each buffer: a parameter that can write to it, if there is one.
             pointers = list({id(p.used): p for p in sorted(pointers, key=_is_writable)}.values())
             before, waits = self._prepare(pointers, waits)
             command = super().launch(kernel, size, local, offset, tuple(values), waits, *rest[5:])
@@ -243,12 +242,7 @@ def _kernel_of(kernel: object) -> Kernel | None:
 
 def _pointers(kernel: Kernel | None, values: list[Any], context: Context) -> list[Pointer]:
     """The buffers among a launch's arguments; or none, if the launch is going to refuse one."""
-    if (
-        not kernel
-        or kernel.context is not context
-        or len(values) != len(kernel.parameters)
-        or any(v is UNSET for v in values)
-    ):
+    if not kernel or kernel.context is not context or len(values) != len(kernel.parameters):
         return []
     given: dict[Parameter, Any] = {}
     for parameter in kernel.pointers:
@@ -273,11 +267,7 @@ def _can_move(buffer: Handle, buffers: set[Handle]) -> bool:
     home, start = _place(buffer)
     for other in buffers - {buffer}:
         other_home, other_start = _place(other)
-        if (
-            home is other_home
-            and start < other_start + other.size
-            and other_start < start + buffer.size
-        ):
+        if home is other_home and overlap([start], [buffer.size], [other_start], [other.size]):
             return False
     return has_room_for_guards(buffer.context, buffer.size)
 

@@ -70,7 +70,7 @@ class Trace:
         )
 
     def add(self, track_name: str, slices: Iterable[tuple[str, int, int, int]]) -> None:
-        """Each slice is a title, its start and its end in `perf_counter`'s nanoseconds, and bytes."""
+        """Each slice is a title, a start and an end in `perf_counter`'s nanoseconds, and bytes."""
         tracks, quoted, zero, lines = self._tracks[track_name], self._quoted, self._start, []
         for title, start, end, size in slices:
             for track in tracks:

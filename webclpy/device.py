@@ -75,10 +75,8 @@ class WebCLDevice:
         if numbers[0] not in self.getInfo(cl.DEVICE_PARTITION_PROPERTIES):
             raise WebCLException(cl.INVALID_VALUE, f"{self} lacks that way of being split")
         if numbers not in self._partitions:
-            count, split = (
-                ffi.new("cl_uint *"),
-                (lib.clCreateSubDevices, self.handle, [*numbers, 0, 0]),
-            )
+            count = ffi.new("cl_uint *")
+            split = (lib.clCreateSubDevices, self.handle, [*numbers, 0, 0])
             call(*split, 0, ffi.NULL, count)
             call(*split, count[0], ids := ffi.new("cl_device_id[]", count[0]), ffi.NULL)
             parts = [WebCLDevice(self.getInfo(cl.DEVICE_PLATFORM), id_, self) for id_ in ids]

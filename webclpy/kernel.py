@@ -98,10 +98,8 @@ class WebCLKernel(Resource[Kernel]):
         count, and gives three sizes.
         """
         kernel, device = self._live(), self._chosen(device)
-        given, takes_input = (
-            () if input is None else as_axes(input),
-            calls.look_up(_SUB_GROUP_KEYS, name, self),
-        )
+        given = () if input is None else as_axes(input)
+        takes_input = calls.look_up(_SUB_GROUP_KEYS, name, self)
         is_count = name == cl.KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT
         if (
             bool(given) != takes_input

@@ -73,9 +73,9 @@ class WebCLProgram(Resource[Program]):
         """Compiles the program for these devices, or for all of the context's.
 
         `options` are the compiler's, in one str or a list. A failure raises BUILD_PROGRAM_FAILURE
-        with the compiler's log, and its warnings become one BuildWarning.
-        Given `whenFinished`, it returns at once and later calls
-        `whenFinished(status, *userData)`. A program that has kernels cannot be built again.
+        with the compiler's log, and its warnings become one BuildWarning. Given `whenFinished`, it
+        returns at once and later calls `whenFinished(status, *userData)`. A program that has
+        kernels cannot be built again.
         """
         self._live()
         if whenFinished is not None:
@@ -118,10 +118,8 @@ class WebCLProgram(Resource[Program]):
         COMPILE_PROGRAM_FAILURE with the compiler's log.
         """
         chosen = self._devices if devices is None else device_list(devices, self._devices)
-        sources, text = (
-            {name: as_source(given) for name, given in (headers or {}).items()},
-            as_text(options),
-        )
+        sources = {name: as_source(given) for name, given in (headers or {}).items()}
+        text = as_text(options)
         if status := interruptibly(lambda: self._compile(self._begin_build(chosen, text), sources)):
             raise self._build_failure(status, cl.COMPILE_PROGRAM_FAILURE)
         self._warn()
@@ -168,9 +166,8 @@ class WebCLProgram(Resource[Program]):
         name = name if isinstance(name, int) else 0
         if name == cl.PROGRAM_BUILD_OPTIONS:
             return self._options  # without those that we add
-        is_idle = (
-            device in self._tried_on and not self._is_building
-        )  # or drivers may block or refuse
+        # At any other time, drivers may block or refuse.
+        is_idle = device in self._tried_on and not self._is_building
         if name == cl.PROGRAM_BUILD_LOG:
             return compiler.log_of(program, device.handle) if is_idle else ""
         if name == cl.PROGRAM_BUILD_STATUS and not is_idle:
@@ -271,10 +268,8 @@ def link(
     programs: Sequence[WebCLProgram],
     options: Options,
 ) -> WebCLProgram:
-    inputs, text = (
-        [unwrap(program, WebCLProgram, context) for program in programs],
-        as_text(options),
-    )
+    inputs = [unwrap(program, WebCLProgram, context) for program in programs]
+    text = as_text(options)
     if not inputs:
         raise WebCLException(cl.INVALID_VALUE, "the list of programs is empty")
     units = [unit for program in programs for unit in program._link_inputs(context)]

@@ -596,11 +596,9 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         if source.format != target.format:
             raise WebCLException(cl.IMAGE_FORMAT_MISMATCH, "the two images differ in format")
         fewest = min(source.rank, target.rank, 2)
-        near, far, extent = (
-            triple(srcOrigin, 0, fewest),
-            triple(dstOrigin, 0, fewest),
-            triple(region, 1, fewest),
-        )
+        near = triple(srcOrigin, 0, fewest)
+        far = triple(dstOrigin, 0, fewest)
+        extent = triple(region, 1, fewest)
         if source is target:
             regions.require_apart(near, far, extent)
         regions.require_inside(source, near, extent)

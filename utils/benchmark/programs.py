@@ -99,12 +99,10 @@ class Theirs:
         return self.cl.Buffer(self.context, self.flags, hostbuf=array)
 
     def stencil(self, reads):
-        queue, relax, copy, residual = (
-            self.queue,
-            self.relax,
-            self.cl.enqueue_copy,
-            np.zeros(1, np.float32),
-        )
+        queue = self.queue
+        relax = self.relax
+        copy = self.cl.enqueue_copy
+        residual = np.zeros(1, np.float32)
         a, b, r = self.upload(PLATE), self.upload(PLATE), self.upload(residual)
         for _ in range(STEPS):
             relax(queue, (SIDE, SIDE), None, b, a, r, SIDE)

@@ -64,8 +64,6 @@ def rows(folder):
             100,
         )
     for name, flags in ("", []), (", with a trace", ["-o", folder / "trace.json"]):
-        ours, plain = (
-            partial(seconds, ["profile", *flags], 4, 20_000, 0),
-            partial(seconds, [], 4, 20_000, 2),
-        )
+        ours = partial(seconds, ["profile", *flags], 4, 20_000, 0)
+        plain = partial(seconds, [], 4, 20_000, 2)
         yield row(f"profile: a tiny launch{name}", ours, "a profiling queue", plain)

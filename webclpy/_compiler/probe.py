@@ -111,11 +111,9 @@ class Probe:
     def _ask_members(self, file: int, body: Body, value: str, owner: Body) -> Iterator[str]:
         """Those of an anonymous struct belong to the `owner` round it."""
         for member in body.members:
-            guard, inner, spelling = (
-                f"defined({_marker(file, member)})",
-                member.body,
-                member.type_name,
-            )
+            guard = f"defined({_marker(file, member)})"
+            inner = member.body
+            spelling = member.type_name
             declarators = member.declarators
             if declarators is None or body.keyword == "union":
                 yield self._ask([], guard, partial(self._members_of(owner), None))

@@ -107,11 +107,9 @@ class Reflection:
         """Builds and runs a probe. Gives None if it does not build."""
         from .probe import KERNEL_NAME, Probe  # it is slow to import, and most programs need none
 
-        probe, context, devices = (
-            Probe(unit.snapshot.files, wanted, scans),
-            unit.program.context,
-            self._devices,
-        )
+        probe = Probe(unit.snapshot.files, wanted, scans)
+        context = unit.program.context
+        devices = self._devices
         others = [other.program for other in self.units if other is not unit]
         with unit.snapshot.laid_out(probe.files) as text:
             program, options = create_program(context, Source(text)), f"{unit.options} -w"

@@ -155,10 +155,8 @@ def images(queue: Queue) -> None:
         }"""
     context, size = queue.context, {"width": 4, "height": 2}
     pixels = np.arange(32, dtype=np.uint8).reshape(2, 4, 4) * 4
-    image, out = (
-        context.createImage(webcl.MEM_READ_ONLY, size, pixels),
-        context.createImage(_RW, size),
-    )
+    image = context.createImage(webcl.MEM_READ_ONLY, size, pixels)
+    out = context.createImage(_RW, size)
     kernel, right = kernel_of(queue, source), pixels[:, [1, 2, 3, 3]]
     for mode, expected in (
         (webcl.FILTER_NEAREST, right),
@@ -188,10 +186,8 @@ def events(queue: Queue) -> None:
 
 
 def profiling(queue: Queue) -> None:
-    timed, event = (
-        queue.context.createCommandQueue(webcl.QUEUE_PROFILING_ENABLE),
-        webcl.WebCLEvent(),
-    )
+    timed = queue.context.createCommandQueue(webcl.QUEUE_PROFILING_ENABLE)
+    event = webcl.WebCLEvent()
     timed.enqueueWriteBuffer(
         timed.upload(bytes(1 << 20)), True, 0, 1 << 20, bytes(1 << 20), None, event
     )
