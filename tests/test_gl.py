@@ -104,6 +104,18 @@ def test_textures_of_each_format_and_kind(with_gl):
             assert (flip(image) == pixels).all() and (flip(image) == pixels[::-1]).all()
         with raises("INVALID_GL_OBJECT"):
             context.createFromGLTexture(RW, GL.GL_TEXTURE_2D, 0, name)
+
+        square, data = pixels.reshape(-1, 4, 4)[:4], (GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
+        for kind, target, expected in [
+            (GL.GL_TEXTURE_1D, GL.GL_TEXTURE_1D, square[0]),
+            (GL.GL_TEXTURE_1D_ARRAY, GL.GL_TEXTURE_1D_ARRAY, square),
+            (GL.GL_TEXTURE_RECTANGLE, GL.GL_TEXTURE_RECTANGLE, square),
+            (GL.GL_TEXTURE_CUBE_MAP, GL.GL_TEXTURE_CUBE_MAP_NEGATIVE_Y, square),
+        ]:
+            name = new_texture(kind)
+            (GL.glTexImage2D if expected is square else GL.glTexImage1D)(target, 0, GL.GL_RGBA8, *expected.shape[:-1], 0, *data)
+            image = context.createFromGLTexture(RW, target, 0, name)
+            assert (flip(image) == expected).all() and (flip(image) == expected[::-1]).all(), target
     """)
 
 
