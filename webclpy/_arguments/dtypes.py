@@ -47,7 +47,7 @@ def value_misfit(wanted: Aggregate, dtype: DType) -> str | None:
     if is_raw or _covers(layout * (wanted.size // len(layout) + 1), wanted.layout):
         return None
     if wanted.members:
-        flat = np.dtype([("", dtype, wanted.size // len(layout))])
+        flat = np.dtype([("", dtype, (wanted.size // len(layout),))])
         return f"has {_member_misfit(wanted, flat) or 'other elements'}, so {dtype} does not fit"
     return f"needs {wanted.dtype.base} data, not {dtype}"
 

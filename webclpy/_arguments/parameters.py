@@ -149,7 +149,8 @@ class UnknownParameter(Parameter):
 
     def host_array(self, value: Any) -> Array | None:
         is_array = isinstance(value, (bytes, bytearray, memoryview)) or hasattr(value, "__dlpack__")
-        return as_array(value) if is_array and not self.declaration.address else None
+        may_point = not (self.declaration.address or isinstance(value, np.generic))
+        return as_array(value) if is_array and may_point else None
 
     def _takes_object(self, handle: Handle) -> bool:
         return not self.declaration.address or isinstance(handle, Sampler)

@@ -11,6 +11,8 @@ from ._native import lib, tasks, tend
 Callback = Callable[..., object]
 Task = Callable[[], object]
 
+DISPATCHER_NAME = "webclpy dispatcher"
+
 _BUSY_SECONDS = 0.05
 _IDLE_SECONDS = 0.25
 _SPARE_MEMORY_SECONDS = 1.0
@@ -49,6 +51,7 @@ def in_background(work: Callable[[], list[Task]]) -> None:
 
 
 def _dispatch() -> None:
+    thread = threading.current_thread()
     while True:
         is_busy = tend()
         # Tasks stay in the list while they run, so that the exit can wait for them.
@@ -56,11 +59,13 @@ def _dispatch() -> None:
             try:
                 task()
             except BaseException:
-                threading.excepthook(threading.ExceptHookArgs((*sys.exc_info(), dispatcher)))
+                threading.excepthook(threading.ExceptHookArgs((*sys.exc_info(), thread)))
             del task
         del tasks[: len(due)], due
         lib.free_spare_memory(_SPARE_MEMORY_SECONDS)
         lib.await_alarm(_BUSY_SECONDS if is_busy else _IDLE_SECONDS)
 
 
-dispatcher = threading.Thread(target=_dispatch, name="webclpy dispatcher", daemon=True)
+def start_dispatcher() -> None:
+    """It is made only now, since Python 3.13.0 cannot start a Thread that is older than a fork."""
+    threading.Thread(target=_dispatch, name=DISPATCHER_NAME, daemon=True).start()

@@ -12,7 +12,7 @@ from typing import TypeVar
 from .. import constants as cl
 from ..errors import WebCLException
 from ._native import ffi, lib
-from .callbacks import dispatcher
+from .callbacks import start_dispatcher
 from .calls import call
 from .shutdown import wind_down
 from .waiting import interruptibly
@@ -168,7 +168,7 @@ def _open_loader() -> None:
     # A worker of multiprocessing may end without running atexit's handlers.
     if (module := sys.modules.get("multiprocessing")) and module.parent_process():
         module.util.Finalize(None, wind_down, exitpriority=0)
-    dispatcher.start()
+    start_dispatcher()
 
 
 def _opens(path: str) -> bool:

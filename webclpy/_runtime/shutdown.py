@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from . import _native, callbacks, waiting
 from ._native import lib
+from .callbacks import DISPATCHER_NAME
 
 _INTERRUPTED_STATUS = 130
 
@@ -40,7 +41,7 @@ def wind_down() -> None:
 
 def _finish_work() -> None:
     """Commands that are held back are not pending, so those whose turn never comes are left."""
-    daemons = {t.ident for t in threading.enumerate() if t.daemon} - {callbacks.dispatcher.ident}
+    daemons = {t.ident for t in threading.enumerate() if t.daemon and t.name != DISPATCHER_NAME}
     _native.sweep()
     earlier = set(_native.pending_commands())
     while True:
