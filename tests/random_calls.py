@@ -145,8 +145,8 @@ def is_deliberate(error, right, given):
         "interpreted as an integer|integer scalar arrays|not iterable|over a 0-d", str(error)
     ):
         return True
-    line = traceback.extract_tb(error.__traceback__)[-1].line
-    if line == "dtype = np.dtype(dtype)" or "no device array" in str(error):
+    *_, line = lines = [frame.line for frame in traceback.extract_tb(error.__traceback__)]
+    if "dtype = np.dtype(dtype)" in lines or "no device array" in str(error):
         return True
     return type(error) is TypeError and line.startswith("raise ")
 

@@ -118,13 +118,18 @@ def main(count, seed):
     add = queue.context.buildProgram(SOURCE).createKernel("add")
     for _ in range(100):  # the driver compiles for each work size
         one_step(rng, queue, add, lent)
+
+    # A function of its own, since in Python 3.13.0 an interrupt at a loop's jump escapes its `try`.
+    def work_until(deadline):
+        while not lost and time.monotonic() < deadline:
+            one_step(rng, queue, add, lent)
+
     with subprocess.Popen([sys.executable, "-c", SENDER], stdin=subprocess.PIPE) as sender:
         for _ in range(count):
             deadline = time.monotonic() + 20
             try:
                 os.write(sender.stdin.fileno(), b"%f\n" % (rng.random() * 2e-3))
-                while not lost and time.monotonic() < deadline:
-                    one_step(rng, queue, add, lent)
+                work_until(deadline)
                 sys.exit(f"an interrupt was lost: {lost}")
             except KeyboardInterrupt:
                 pass
