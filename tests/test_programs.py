@@ -131,6 +131,8 @@ def test_an_error_names_the_file_and_shows_the_line(context, tmp_path, culprit):
 
 
 def test_files_that_are_no_source(context, tmp_path):
+    with raises("BUILD_PROGRAM_FAILURE", "pathlib.Path"):
+        context.buildProgram("nbody.cl")
     with pytest.raises(FileNotFoundError):
         context.buildProgram(tmp_path / "absent.cl")
     (path := tmp_path / "wide.cl").write_text(TWO, "utf-16")

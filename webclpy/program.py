@@ -246,6 +246,8 @@ class WebCLProgram(Resource[Program]):
             return calls.failure(status, lib.clBuildProgram)
         options = f" with the options {self._options!r}" if self._options else ""
         log = compiler.with_source_lines(self._log(), self._source)
+        if self._source.text.endswith(".cl"):
+            log += "\nA str is the source itself. For a file, pass a pathlib.Path."
         subject = self._source.path or "the program"
         code = code if status in (cl.BUILD_PROGRAM_FAILURE, cl.COMPILE_PROGRAM_FAILURE) else status
         return WebCLException(code, f"{subject} did not build{options}:\n{log}")
