@@ -159,6 +159,7 @@ def test_clblast_works_on_our_buffers(queue, kernel_of):
         kernel_of(TWICE), 3, y, eventWaitList=[webcl.WebCLEvent.fromHandle(their_event.value)]
     )
     assert other.download(y).tolist() == [22, 42, 62]
+    blas.CLBlastClearCache()  # or it releases its programs at exit, after Oclgrind has shut down
 
 
 def test_dlpack_arrays_are_worked_on_in_place(queue, kernel_of):
