@@ -264,7 +264,6 @@ def test_a_global_offset(queue, kernel_of):
 
 
 def test_timing_a_kernel(queue, kernel_of):
-    skip_on("rusticl", "it has no profiling")
     count = kernel_of("kernel void count(global int *runs, global int *host) { ++*runs; ++*host; }")
     runs, host = queue.zeros(1, "i4"), np.zeros(1, "i4")
     started = time.perf_counter()

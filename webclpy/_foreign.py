@@ -23,7 +23,7 @@ from ._runtime.handles import (
 )
 from ._runtime.host import Shape, shape_and_dtype
 from ._runtime.loader import system_platforms
-from ._runtime.resource import Resource, handle_of, published
+from ._runtime.resource import Resource, handle_of, invalid_code, published
 from .buffer import WebCLBuffer
 from .context import WebCLContext
 from .device import WebCLDevice
@@ -35,13 +35,6 @@ from .queue import WebCLCommandQueue
 
 R = TypeVar("R", bound=Resource[Any])
 
-_INVALID = {
-    WebCLContext: cl.INVALID_CONTEXT,
-    WebCLCommandQueue: cl.INVALID_COMMAND_QUEUE,
-    WebCLBuffer: cl.INVALID_MEM_OBJECT,
-    WebCLImage: cl.INVALID_MEM_OBJECT,
-    WebCLEvent: cl.INVALID_EVENT,
-}
 _ACCESS_BITS = cl.MEM_READ_WRITE | cl.MEM_READ_ONLY | cl.MEM_WRITE_ONLY
 _AXIS_KEYS = {
     "width": cl.IMAGE_WIDTH,
@@ -58,12 +51,12 @@ def _adopt(kind: type[R], wrap: Callable[[int], R], handle: Any) -> R:
     if isinstance(handle, bool) or not hasattr(handle, "__index__"):
         raise TypeError(f"a handle is an int, such as PyOpenCL's `int_ptr`, not {handle!r}")
     if not 0 < (id_ := operator.index(handle)) < 1 << 8 * struct.calcsize("P"):
-        raise WebCLException(_INVALID[kind], f"{id_} is no handle")
+        raise WebCLException(invalid_code(kind), f"{id_} is no handle")
     with _adopting:
         system_platforms()  # this opens the loader
         found = _wrapper_of(id_) or wrap(id_)
         if not isinstance(found, kind):
-            raise WebCLException(_INVALID[kind], f"that is the handle of {found!r}")
+            raise WebCLException(invalid_code(kind), f"that is the handle of {found!r}")
         found.handle  # noqa: B018  # this publishes it
         return found
 

@@ -114,7 +114,7 @@ def handle_of(resource: Resource[H]) -> H | None:
     return resource._handle
 
 
-def invalid_code(resource: Resource[Any]) -> int:
+def invalid_code(resource: Resource[Any] | type[Resource[Any]]) -> int:
     return resource._INVALID
 
 
