@@ -53,10 +53,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 def webcl_device(request: pytest.FixtureRequest) -> webcl.WebCLDevice:
     """Each OpenCL device in turn."""
     from webclpy.cli._capabilities import missing
+    from webclpy.device import shortcoming
 
     if isinstance(request.param, Exception):
         pytest.fail(str(request.param), pytrace=False)
     device: webcl.WebCLDevice = request.param
+    if reason := shortcoming(device):
+        pytest.skip(f"the device cannot be used: {reason}")
     needs = [name for mark in request.node.iter_markers("webcl_requires") for name in mark.args]
     if lacks := missing(device, needs):
         pytest.skip(f"the device lacks {', '.join(lacks)}")

@@ -8,13 +8,16 @@ is its event. That of a retain is its handle.
 
 import re
 import sys
+import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
 from cffi import FFI, CDefError
 
 HERE = Path(__file__).parent
-C_FILES = "driver", "host_memory", "handles", "commands", "waiting", "launch", "module"
+C_FILES = ["locking", "driver", "framework", "termination", "host_memory"]
+C_FILES += ["handles", "commands", "waiting", "launch", "module"]
+HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")  # without one there is no limited API
 HOST_POINTERS = "ptr", "host_ptr", "mapped_ptr"
 RAW_PART = "/* Only for webclpy.raw"
 
@@ -22,6 +25,7 @@ _DECORATION = re.compile(r"/\*.*?\*/|//[^\n]*|\bextern\b|\bCL_(API|EXT)_\w+", re
 _STATEMENT = re.compile(r"(?:\{[^}]*\}|[^;])+")
 _CALLBACK = re.compile(r"void ?\( ?CL_CALLBACK ?\* ?(\w+) ?\) ?\([^()]*\)")
 _PROTOTYPE = re.compile(r"(\w+[ *]+)(cl[A-Z]\w+) ?\(([^()]*)\)")
+_HANDLE = r"cl_(platform_id|device_id|context|command_queue|mem|sampler|program|kernel|event)"
 _PARAMETER = re.compile(r" ?(.+[ *])(\w+)(\[\])? ?")
 
 
@@ -111,16 +115,40 @@ def wrap(call: Call) -> tuple[str, str]:
     return f"outcome {call.name}({', '.join(parameters) or 'void'})", body
 
 
+def route(call: Call) -> str | None:
+    """A function that makes the call in the library of its first handle; see framework.c."""
+    for name, type_ in call.types.items():
+        if re.fullmatch(rf"{_HANDLE}|const {_HANDLE} \*", type_):
+            handle = f"{name} ? *{name} : 0" if "*" in type_ else name
+            break
+    else:
+        return None
+    forward = f"library->{call.name}({', '.join(call.types)});"
+    if call.result == "void":
+        body = f"if (library->{call.name}) {forward}"
+    else:
+        refusal = "if (errcode_ret) *errcode_ret = INVALID_OPERATION;" * (
+            "errcode_ret" in call.types
+        )
+        body = f"""if (library->{call.name}) return {forward}
+            {refusal} return {"INVALID_OPERATION" if call.result == "cl_int" else 0};"""
+    return f"""static {call.result} CL_CALL route_{call.name}({call.parameters}) {{
+        const struct driver *library = library_of({handle}); {body} }}"""
+
+
 def describe() -> FFI:
     types, calls = parse_header(read("opencl.h"))
     wrappers = [wrap(call) for call in calls if call.is_wrapped]
     pointers = [f"{call.result} (CL_CALL *{call.name})({call.parameters});" for call in calls]
+    routes = {call.name: text for call in calls if (text := route(call))}
     source = [
         *(read("os.h"), types, read("shim.h")),
         *("static struct driver {", *pointers, "} driver;"),
         *("static const char *const call_names[] = {", *(f'"{c.name}",' for c in calls), "};"),
         *(f'#line 1 "{name}.c"\n' + read(f"{name}.c") for name in C_FILES),
         *(f"static {prototype} {{ {body} }}" for prototype, body in wrappers),
+        *routes.values(),
+        *("static void install_routes(void) {", *(f"driver.{n} = route_{n};" for n in routes), "}"),
     ]
     ffi = FFI()
     ffi.cdef(types + read("shim.h") + "".join(f"{prototype};" for prototype, _ in wrappers))
@@ -130,7 +158,7 @@ def describe() -> FFI:
         "\n".join(source),
         libraries=["dl", "pthread"] if sys.platform == "linux" else [],
         extra_compile_args=[] if sys.platform == "win32" else ["-fvisibility=hidden", "-fno-plt"],
-        define_macros=[("Py_LIMITED_API", "0x030A0000")],
-        py_limited_api=True,
+        define_macros=[("Py_LIMITED_API", "0x030A0000")] * HAS_GIL,
+        py_limited_api=HAS_GIL,
     )
     return ffi

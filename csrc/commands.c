@@ -88,15 +88,15 @@ static Command *new_command(Handle *context, Py_ssize_t argument_count) {
 
 /* This may run any Python code, such as that of an array's owner. */
 static void drop_arguments(Command *command) {
-    for (Py_ssize_t i = 0; i < Py_SIZE((PyObject *)command); i++) Py_CLEAR(command->arguments[i].owner);
-    Py_CLEAR(command->action);
-    Py_CLEAR(command->waits);
+    for (Py_ssize_t i = 0; i < Py_SIZE((PyObject *)command); i++) drop(&command->arguments[i].owner);
+    drop(&command->action);
+    drop(&command->waits);
+    drop(&command->callbacks);
 }
 
 static void command_dealloc(Command *self) {
     if (self->event && !is_exiting) CALL(clReleaseEvent, self->event);
     drop_arguments(self);
-    Py_XDECREF(self->callbacks);
     Py_XDECREF((PyObject *)self->queue);
     Py_XDECREF((PyObject *)self->context);
     free_object(self);
@@ -126,7 +126,6 @@ static void note_status(Command *command, cl_int status) {
     }
     if (command->callbacks) {
         PyList_SetSlice(tasks, PY_SSIZE_T_MAX, PY_SSIZE_T_MAX, command->callbacks);
-        Py_CLEAR(command->callbacks);
         ring_alarm();
     }
 }
@@ -225,11 +224,8 @@ static cl_int submit(Command *command) {
     else status = call_enqueue_wrapper(command, waits, &event);
     if (waits) free(waits);
     if (status) return status;
-    if (queue->runs_in_flush) { /* such a driver is not thread-safe, so nothing is left to the dispatcher */
-        Py_BEGIN_ALLOW_THREADS
-        CALL(clFlush, queue->handle.id);
-        Py_END_ALLOW_THREADS
-    }
+    /* Such a driver is not thread-safe, so nothing is left to the dispatcher. */
+    if (queue->runs_in_flush) BLOCKING(CALL(clFlush, queue->handle.id));
     command->event = event;
     queue->needs_flush = !queue->runs_in_flush;
     return 0;
@@ -388,7 +384,7 @@ static PyObject *command_new(PyTypeObject *type, PyObject *given, PyObject *keyw
         self->queue = (Queue *)Py_NewRef(queue);
         self->queue->needs_flush = 1;
         self->thread = PyThread_get_thread_ident();
-        join_queue(self, 0);
+        LOCKED(join_queue(self, 0));
     }
     return (PyObject *)self;
 }

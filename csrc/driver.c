@@ -4,8 +4,8 @@
 enum {
     COMPLETE = 0, RUNNING = 1, SUBMITTED = 2, QUEUED = 3,
     OUT_OF_HOST_MEMORY = -6, EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST = -14, LINKER_NOT_AVAILABLE = -16,
-    INVALID_CONTEXT = -34, INVALID_KERNEL = -48, EVENT_COMMAND_EXECUTION_STATUS = 0x11D3,
-    PROFILING_COMMAND_QUEUED = 0x1280, PROFILING_COMMAND_START = 0x1282, PROFILING_COMMAND_END = 0x1283
+    INVALID_CONTEXT = -34, INVALID_KERNEL = -48, INVALID_OPERATION = -59,
+    EVENT_COMMAND_EXECUTION_STATUS = 0x11D3, PROFILING_COMMAND_QUEUED = 0x1280, PROFILING_COMMAND_START = 0x1282, PROFILING_COMMAND_END = 0x1283
 };
 
 static cl_int missing_call = CALL_MISSING; /* why an entry of `driver` is null */
@@ -13,14 +13,16 @@ static cl_int missing_call = CALL_MISSING; /* why an entry of `driver` is null *
 #define CALL(name, ...) (driver.name ? driver.name(__VA_ARGS__) : missing_call)
 
 /* Returns null, or the reason for failure. */
-const char *open_loader(const char *path) {
+static const char *load_calls(const char *path, struct driver *calls) {
     void *library = library_open(path);
     if (!library) return library_error();
     if (!library_symbol(library, "clGetPlatformIDs")) return "it is not an OpenCL library";
     for (size_t i = 0; i < sizeof driver / sizeof(void *); i++)
-        ((void **)&driver)[i] = library_symbol(library, call_names[i]);
+        ((void **)calls)[i] = library_symbol(library, call_names[i]);
     return NULL;
 }
+
+const char *open_loader(const char *path) { return load_calls(path, &driver); }
 
 /* The platform of a driver that the loader does not list, or 0. The loader serves it all the
  * same, since every handle carries its driver's dispatch table. */
@@ -37,6 +39,7 @@ cl_platform_id open_driver(const char *path) {
 void disown_driver(void) {
     memset(&driver, 0, sizeof driver);
     missing_call = FORKED;
+    forget_lock();
 }
 
 cl_int driver_status(void) { return missing_call == FORKED ? FORKED : 0; }
@@ -75,9 +78,9 @@ void *shield_signals(void) {
 
 /* Python itself may have set a handler meanwhile, and another thread may have saved a driver's. */
 static int is_foreign(const struct sigaction *action) {
-    Dl_info handler, python;
-    return dladdr((void *)action->sa_handler, &handler) && dladdr((void *)Py_IncRef, &python) &&
-           handler.dli_fbase != python.dli_fbase;
+    Dl_info handler, python, shim;
+    return dladdr((void *)action->sa_handler, &handler) && dladdr((void *)Py_IncRef, &python) && dladdr(&driver, &shim) &&
+           handler.dli_fbase != python.dli_fbase && handler.dli_fbase != shim.dli_fbase;
 }
 
 void restore_signals(void *pointer) {
@@ -141,18 +144,8 @@ size_t swap_thread_stack_size(size_t size) {
     pthread_attr_destroy(&attributes);
     return old;
 }
-
-static void leave_now(int status, void *fallback) {
-    fflush(NULL);
-    _exit(status ? status : (int)(intptr_t)fallback);
-}
-
-/* A driver's C++ destructors would pull its compiler from under its busy threads.
- * A process that would have ended with status 0 ends with `status`. */
-void skip_exit_handlers(int status) { on_exit(leave_now, (void *)(intptr_t)status); }
 #else
 size_t swap_thread_stack_size(size_t size) { return 0; }
-void skip_exit_handlers(int status) {}
 #endif
 
 /* The alarm wakes the dispatcher thread. Any thread may ring it, a driver's too. */

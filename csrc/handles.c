@@ -1,7 +1,5 @@
 /* Ownership. A Handle is made and released in C, so Ctrl-C, which lands only in Python code, can
- * neither leak one nor cut its release short. It holds its parent, and commands hold it.
- *
- * The GIL guards everything in this file and those after it. */
+ * neither leak one nor cut its release short. It holds its parent, and commands hold it. */
 
 #include <structmember.h>
 
@@ -40,7 +38,8 @@ void stop_releasing(void) { is_exiting = 1; }
 
 /* Raises what Python's `failure` makes of a status. `action` is a wrapper, a kernel or null. */
 static void *raise_failure(cl_int status, PyObject *action) {
-    PyObject *error = action ? PyObject_CallMethod(module, "failure", "iO", status, action) : PyObject_CallMethod(module, "failure", "i", status);
+    PyObject *error;
+    UNLOCKED(error = PyObject_CallMethod(module, "failure", action ? "iO" : "i", status, action));
     if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
     return NULL;
@@ -48,7 +47,8 @@ static void *raise_failure(cl_int status, PyObject *action) {
 
 /* Calls a function that returns an outcome. Gives a status, and -1 if it raised an exception. */
 static cl_int call_wrapper(PyObject *function, PyObject *arguments, uintptr_t *made) {
-    PyObject *result = arguments ? PyObject_CallObject(function, arguments) : NULL;
+    PyObject *result;
+    UNLOCKED(result = arguments ? PyObject_CallObject(function, arguments) : NULL);
     outcome value = result ? PyLong_AsLongLong(result) : -1;
     Py_XDECREF(result);
     Py_XDECREF(arguments);
@@ -67,10 +67,12 @@ static void free_object(void *object) {
     Py_DECREF(type);
 }
 
-/* Borrows the Handle of a WebCL object that has not been released. For anything else it gives null. */
+/* A new reference to the Handle of a WebCL object that has not been released. For anything else it gives null. */
 static Handle *handle_of(PyObject *value) {
-    PyObject *handle = PyObject_TypeCheck(value, holder_type) ? ((Holder *)value)->handle : NULL;
-    return handle && is_handle(handle) ? (Handle *)handle : NULL;
+    PyObject *handle = NULL;
+    if (PyObject_TypeCheck(value, holder_type)) GUARDED(value, handle = Py_XNewRef(((Holder *)value)->handle));
+    if (handle && !is_handle(handle)) Py_CLEAR(handle);
+    return (Handle *)handle;
 }
 
 static void holder_dealloc(Holder *self) {
@@ -107,7 +109,7 @@ static void handle_dealloc(Handle *self) {
         Py_XDECREF(id ? PyObject_CallFunctionObjArgs(self->release, id, NULL) : NULL);
         Py_XDECREF(id);
         Py_DECREF(self->release);
-        if (loan) end_loan(loan);
+        if (loan) LOCKED(end_loan(loan));
         PyErr_Restore(type, error, traceback);
     }
     Py_XDECREF(self->host);

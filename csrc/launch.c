@@ -21,13 +21,18 @@ static int read_size(PyObject *value, size_t *size) {
     return 0 <= number && number <= UINT32_MAX;
 }
 
+static size_t read_items(PyObject *items, PyObject *(*item_of)(PyObject *, Py_ssize_t), size_t *sizes) {
+    for (Py_ssize_t axis = 0; axis < Py_SIZE(items); axis++)
+        if (axis == 3 || !read_size(item_of(items, axis), &sizes[axis])) return 0;
+    return Py_SIZE(items);
+}
+
 /* The count of entries in an int, or in a tuple or list of up to three. For anything else, 0. */
 static size_t read_sizes(PyObject *value, size_t *sizes) {
     int is_tuple = PyTuple_CheckExact(value);
     if (!is_tuple && !PyList_CheckExact(value)) return read_size(value, sizes);
-    Py_ssize_t count = Py_SIZE(value);
-    for (Py_ssize_t axis = 0; axis < count; axis++)
-        if (axis == 3 || !read_size(is_tuple ? PyTuple_GetItem(value, axis) : PyList_GetItem(value, axis), &sizes[axis])) return 0;
+    size_t count;
+    GUARDED(value, count = read_items(value, is_tuple ? PyTuple_GetItem : PyList_GetItem, sizes));
     return count;
 }
 
@@ -143,15 +148,14 @@ static int convert_argument(Kernel *kernel, Py_ssize_t index, PyObject *value, i
 
     Handle *handle = parameter->takes == TAKES_OBJECT ? handle_of(value) : NULL;
     if (handle && handle->context == kernel->handle.context && was_accepted(handle, parameter->key))
-        return take_converted(Py_NewRef((PyObject *)handle), out), 0;
+        return take_converted((PyObject *)handle, out), 0;
+    Py_XDECREF((PyObject *)handle);
     if (is_handle(value)) return take_converted(Py_NewRef(value), out), 0; /* `run` has checked and staged an array */
 
-    Py_INCREF(value); /* another thread may replace a setting meanwhile */
     PyObject *rule = PyTuple_GetItem(kernel->parameters, index), *converted = NULL;
     if (parameter->width > 1 && PyTuple_CheckExact(value)) converted = take_vector(parameter, value);
     else if (parameter->size && parameter->width != 1) converted = take_bytes(parameter, rule, value);
     if (!converted && !PyErr_Occurred()) converted = PyObject_CallMethodObjArgs(rule, convert_name, value, NULL);
-    Py_DECREF(value);
     if (!converted) return -1;
     if (parameter->takes == TAKES_OBJECT && is_handle(converted)) {
         handle = (Handle *)converted;
@@ -181,7 +185,9 @@ static Handle *take_array(const struct signature *signature, const struct parame
 /* The host memory that a WebCL object lives in, None if it has none, or null if it is no such object. */
 static PyObject *host_of(PyObject *value) {
     Handle *handle = handle_of(value), *whole = handle && !handle->host && handle->parent ? handle->parent : handle;
-    return handle ? Py_NewRef(whole->host ? whole->host : Py_None) : NULL;
+    PyObject *host = handle ? Py_NewRef(whole->host ? whole->host : Py_None) : NULL;
+    Py_XDECREF((PyObject *)handle);
+    return host;
 }
 
 static PyObject *buffer_in(Handle *context, Handle *host, int is_written) {
@@ -228,7 +234,7 @@ static PyObject *kernel_in_place(Kernel *self, PyObject *given) {
 
 /* Launching */
 
-/* It keeps the GIL, so that no other thread's arguments come between these and the enqueue. */
+/* It keeps the lock, so that no other thread's arguments come between these and the enqueue. */
 static cl_int enqueue_kernel(Command *command, struct wait_list *waits, cl_event *event) {
     Kernel *kernel = (Kernel *)command->action;
     const struct signature *signature = kernel->signature;
@@ -262,8 +268,12 @@ static int convert_launch(Queue *queue, Command *command, PyObject *const *sizes
     int64_t local_memory = kernel->signature->local_memory;
     for (Py_ssize_t index = 0; index < count; index++) {
         struct argument *argument = &command->arguments[index];
-        PyObject *value = !Py_SIZE(values) ? PyList_GetItem(kernel->settings, index) : PyTuple_GetItem(values, index);
-        if (convert_argument(kernel, index, value, were_set, argument)) return -1;
+        PyObject *value; /* it is held, since another thread may replace a setting meanwhile */
+        if (Py_SIZE(values)) value = Py_NewRef(PyTuple_GetItem(values, index));
+        else GUARDED(kernel->settings, value = Py_NewRef(PyList_GetItem(kernel->settings, index)));
+        int has_failed = convert_argument(kernel, index, value, were_set, argument);
+        Py_DECREF(value);
+        if (has_failed) return -1;
         if (argument->kind == IS_HANDLE && is_withheld((Handle *)argument->owner))
             return PyObject_CallMethod(PyTuple_GetItem(kernel->parameters, index), "refuse_withheld", NULL), -1;
         if (argument->kind == IS_LOCAL) local_memory -= argument->size;
@@ -277,11 +287,15 @@ static int convert_launch(Queue *queue, Command *command, PyObject *const *sizes
 static PyObject *queue_launch(Queue *self, PyObject *const *given, Py_ssize_t given_count) {
     Handle *handle = handle_of(given[0]);
     int is_kernel = handle && PyObject_TypeCheck((PyObject *)handle, kernel_type);
-    if (!is_kernel || handle->context != self->handle.context) return raise_failure(is_kernel ? INVALID_CONTEXT : INVALID_KERNEL, given[0]);
-    Command *command = new_command(handle->context, Py_SIZE(((Kernel *)handle)->parameters));
-    if (!command) return NULL;
-    command->action = Py_NewRef((PyObject *)handle);
-    if (!convert_launch(self, command, given + 1, given[4], given_count > 6 ? given[6] : NULL)) return enqueue(self, command, given[5], 0);
-    Py_DECREF(command);
-    return NULL;
+    int fits = is_kernel && handle->context == self->handle.context;
+    Command *command = fits ? new_command(handle->context, Py_SIZE(((Kernel *)handle)->parameters)) : NULL;
+    if (!command) {
+        Py_XDECREF((PyObject *)handle);
+        return fits ? NULL : raise_failure(is_kernel ? INVALID_CONTEXT : INVALID_KERNEL, given[0]);
+    }
+    command->action = (PyObject *)handle;
+    PyObject *result = NULL;
+    if (convert_launch(self, command, given + 1, given[4], given_count > 6 ? given[6] : NULL)) Py_DECREF(command);
+    else LOCKED(result = enqueue(self, command, given[5], 0));
+    return result;
 }

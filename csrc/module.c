@@ -4,6 +4,17 @@
 #define NAMED(name) "webclpy._runtime._native." name
 #define SUBCLASSABLE (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE)
 
+/* Python enters the functions that use queues and commands through these. */
+#define LOCKING(function, parameters, arguments) \
+    static PyObject *locked_##function parameters { PyObject *result; LOCKED(result = function arguments); return result; }
+#define SIMPLE(function) LOCKING(function, (void *self, void *argument), (self, argument))
+#define VECTORCALL(function) LOCKING(function, (void *self, PyObject *const *given, Py_ssize_t count), (self, given, count))
+
+VECTORCALL(queue_enqueue) VECTORCALL(queue_drain) VECTORCALL(queue_copy_in_turn)
+SIMPLE(queue_flush) SIMPLE(queue_needs_marker) SIMPLE(command_wait) SIMPLE(command_join) SIMPLE(command_add_callback)
+SIMPLE(user_event_set_status) SIMPLE(user_event_abandon) SIMPLE(command_get_status) SIMPLE(command_has_failed) SIMPLE(command_get_times)
+SIMPLE(sweep_now) SIMPLE(tend) SIMPLE(pending_commands)
+
 static PyMethodDef handle_methods[] = {METHOD("live_in", handle_live_in, METH_FASTCALL), METHOD("overlaps", handle_overlaps, METH_O), {NULL}};
 static PyGetSetDef handle_getters[] = {{"id", (getter)handle_int}, {"is_withheld", (getter)handle_is_withheld, (setter)handle_withhold}, {NULL}};
 static PyMemberDef handle_members[] = {
@@ -38,11 +49,11 @@ static void queue_dealloc(Queue *self) {
 }
 
 static PyMethodDef queue_methods[] = {
-    METHOD("enqueue", queue_enqueue, METH_FASTCALL), METHOD("launch", queue_launch, METH_FASTCALL),
-    METHOD("drain", queue_drain, METH_FASTCALL), METHOD("flush", queue_flush, METH_NOARGS),
-    METHOD("copy_in_turn", queue_copy_in_turn, METH_FASTCALL), {NULL},
+    METHOD("enqueue", locked_queue_enqueue, METH_FASTCALL), METHOD("launch", queue_launch, METH_FASTCALL),
+    METHOD("drain", locked_queue_drain, METH_FASTCALL), METHOD("flush", locked_queue_flush, METH_NOARGS),
+    METHOD("copy_in_turn", locked_queue_copy_in_turn, METH_FASTCALL), {NULL},
 };
-static PyGetSetDef queue_getters[] = {{"needs_marker", (getter)queue_needs_marker}, {NULL}};
+static PyGetSetDef queue_getters[] = {{"needs_marker", (getter)locked_queue_needs_marker}, {NULL}};
 static PyMemberDef queue_members[] = {
     {"failures", T_OBJECT, offsetof(Queue, failures), READONLY},
     {"poll_seconds", T_DOUBLE, offsetof(Queue, poll_seconds)},
@@ -74,13 +85,13 @@ static PyType_Slot kernel_slots[] = {{Py_tp_dealloc, kernel_dealloc}, {Py_tp_met
 static PyType_Spec kernel_spec = {NAMED("Kernel"), sizeof(Kernel), 0, SUBCLASSABLE, kernel_slots};
 
 static PyMethodDef command_methods[] = {
-    METHOD("wait", command_wait, METH_NOARGS), METHOD("join", command_join, METH_NOARGS),
-    METHOD("add_callback", command_add_callback, METH_O),
-    METHOD("set_status", user_event_set_status, METH_O), METHOD("abandon", user_event_abandon, METH_O), {NULL},
+    METHOD("wait", locked_command_wait, METH_NOARGS), METHOD("join", locked_command_join, METH_NOARGS),
+    METHOD("add_callback", locked_command_add_callback, METH_O),
+    METHOD("set_status", locked_user_event_set_status, METH_O), METHOD("abandon", locked_user_event_abandon, METH_O), {NULL},
 };
 static PyGetSetDef command_getters[] = {
-    {"id", (getter)command_get_id}, {"status", (getter)command_get_status}, {"has_failed", (getter)command_has_failed},
-    {"has_ended", (getter)command_has_ended}, {"times", (getter)command_get_times}, {NULL},
+    {"id", (getter)command_get_id}, {"status", (getter)locked_command_get_status}, {"has_failed", (getter)locked_command_has_failed},
+    {"has_ended", (getter)command_has_ended}, {"times", (getter)locked_command_get_times}, {NULL},
 };
 static PyMemberDef command_members[] = {
     {"queue", T_OBJECT, offsetof(Command, queue), READONLY},
@@ -95,8 +106,8 @@ static PyType_Slot command_slots[] = {
 static PyType_Spec command_spec = {NAMED("Command"), offsetof(Command, arguments), sizeof(struct argument), Py_TPFLAGS_DEFAULT, command_slots};
 
 static PyMethodDef functions[] = {
-    METHOD("lend", lend, METH_FASTCALL), METHOD("sweep", sweep_now, METH_NOARGS),
-    METHOD("tend", tend, METH_NOARGS), METHOD("pending_commands", pending_commands, METH_NOARGS), {NULL},
+    METHOD("lend", lend, METH_FASTCALL), METHOD("sweep", locked_sweep_now, METH_NOARGS),
+    METHOD("tend", locked_tend, METH_NOARGS), METHOD("pending_commands", locked_pending_commands, METH_NOARGS), {NULL},
 };
 
 static PyTypeObject *add_type(PyType_Spec *spec, PyTypeObject *base) {

@@ -12,6 +12,7 @@
 #include <windows.h>
 
 #define CL_CALL __stdcall
+#define THREAD_LOCAL __declspec(thread)
 typedef SRWLOCK mutex;
 typedef CONDITION_VARIABLE condition;
 #define MUTEX_INIT SRWLOCK_INIT
@@ -21,10 +22,25 @@ typedef CONDITION_VARIABLE condition;
 #define condition_wait(ready, lock, seconds) SleepConditionVariableSRW(ready, lock, (DWORD)(seconds * 1e3), 0)
 #define condition_signal WakeConditionVariable
 #define yield_processor SwitchToThread
-#define library_open LoadLibraryA
 #define library_symbol(library, name) (void *)GetProcAddress(library, name)
-#define library_error() "the library could not be loaded"
 #define core_count() (size_t)GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)
+
+/* The path is in UTF-8. A library that has a folder finds those that it needs there. */
+static void *library_open(const char *path) {
+    wchar_t given[4096], whole[4096];
+    if (!MultiByteToWideChar(CP_UTF8, 0, path, -1, given, 4096)) return NULL;
+    if (!strpbrk(path, "\\/")) return LoadLibraryW(given);
+    DWORD length = GetFullPathNameW(given, 4096, whole, NULL);
+    return length && length < 4096 ? LoadLibraryExW(whole, NULL, LOAD_WITH_ALTERED_SEARCH_PATH) : NULL;
+}
+
+static const char *library_error(void) {
+    static char reason[1024];
+    wchar_t wide[256] = L"the library could not be loaded";
+    FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS, NULL, GetLastError(), 0, wide, 256, NULL);
+    WideCharToMultiByte(CP_UTF8, 0, wide, -1, reason, sizeof reason, NULL, NULL);
+    return reason;
+}
 
 static double seconds_now(void) {
     LARGE_INTEGER ticks, rate;
@@ -44,6 +60,7 @@ static double seconds_now(void) {
 #include <unistd.h>
 
 #define CL_CALL
+#define THREAD_LOCAL _Thread_local
 typedef pthread_mutex_t mutex;
 typedef pthread_cond_t condition;
 #define MUTEX_INIT PTHREAD_MUTEX_INITIALIZER

@@ -38,6 +38,7 @@ void add_types(uintptr_t module_id);
 
 const char *open_loader(const char *path);
 cl_platform_id open_driver(const char *path);
+cl_platform_id open_framework(const char *path, const cl_platform_id *platforms, size_t count);
 void disown_driver(void);
 cl_int driver_status(void);
 void *shield_signals(void);
@@ -45,6 +46,7 @@ void restore_signals(void *saved);
 size_t swap_thread_stack_size(size_t size);
 void stop_releasing(void);
 void skip_exit_handlers(int status);
+void swap_draft(const char *old_path, const char *new_path);
 
 outcome take_memory(size_t size, int zeroed);
 void return_memory(uintptr_t address);

@@ -25,13 +25,21 @@ static int poll_event(cl_event event, double seconds) {
     return status <= COMPLETE;
 }
 
-static int status_of(PyObject *result) {
+/* Calls a queue's method, or a function that webclpy/_runtime/waiting.py has put in the module.
+ * `argument` may be null. Returns 0, or -1 with an exception. */
+static int call_python(void *owner, const char *name, void *argument) {
+    PyObject *result;
+    UNLOCKED(result = PyObject_CallMethod(owner, name, argument ? "(O)" : NULL, argument));
     Py_XDECREF(result);
     return result ? 0 : -1;
 }
 
-/* Calls the function of that name that webclpy/_runtime/waiting.py has put in the module. */
-static int call_python(const char *name, PyObject *argument) { return status_of(PyObject_CallMethod(module, name, "(O)", argument)); }
+static int note_wait(Queue *queue, double started) {
+    PyObject *seconds = PyFloat_FromDouble(seconds_now() - started);
+    int result = seconds ? call_python(queue, "note_wait", seconds) : -1;
+    Py_XDECREF(seconds);
+    return result;
+}
 
 /* Returns 0 once the command is over, whether or not it failed; or -1 with an exception. */
 static int await_command(Command *command) {
@@ -41,21 +49,17 @@ static int await_command(Command *command) {
     Py_INCREF((PyObject *)command);
     double started = queue && queue->notes_waits ? seconds_now() : 0;
     int has_ended = !command->event && command->status <= COMPLETE;
-    if (command->event) {
-        Py_BEGIN_ALLOW_THREADS
-        has_ended = poll_event(command->event, queue ? queue->poll_seconds : 0);
-        Py_END_ALLOW_THREADS
-    }
+    if (command->event) BLOCKING(has_ended = poll_event(command->event, queue ? queue->poll_seconds : 0));
     int result = 0;
     for (;; has_ended = 0) {
-        if (!has_ended && (result = call_python("block", (PyObject *)command))) break;
+        if (!has_ended && (result = call_python(module, "block", command))) break;
         sweep();
         if (!is_over(command)) continue;
         drop_arguments(command); /* another thread's command may be ahead of it in the list */
         if (queue && command->serial > queue->awaited_serial) queue->awaited_serial = command->serial;
         break;
     }
-    if (started && !result) result = status_of(PyObject_CallMethod((PyObject *)queue, "note_wait", "d", seconds_now() - started));
+    if (started && !result) result = note_wait(queue, started);
     Py_DECREF(command);
     return result;
 }
@@ -73,8 +77,8 @@ static int make_room(Queue *queue) {
 }
 
 static PyObject *raise_if_failed(Queue *queue, Command *command) {
-    if (queue && PyDict_Size(queue->failures) && status_of(PyObject_CallMethod((PyObject *)queue, "raise_failure", NULL))) return NULL;
-    if (command && command->status < 0 && call_python("raise_command_failure", (PyObject *)command)) return NULL;
+    if (queue && PyDict_Size(queue->failures) && call_python(queue, "raise_failure", NULL)) return NULL;
+    if (command && command->status < 0 && call_python(module, "raise_command_failure", command)) return NULL;
     Py_RETURN_NONE;
 }
 
@@ -115,7 +119,7 @@ static PyObject *queue_drain(Queue *self, PyObject *const *given, Py_ssize_t cou
 }
 
 /* queue.copy_in_turn(host, buffer, size, reads) stands in for a blocking transfer between two host
- * addresses, and so saves waking the driver's threads. It keeps the GIL while it copies, so no
+ * addresses, and so saves waking the driver's threads. It keeps the lock while it copies, so no
  * other command can begin. It returns False, with nothing copied, where only the driver can keep
  * the order. */
 static PyObject *queue_copy_in_turn(Queue *self, PyObject *const *given, Py_ssize_t count) {

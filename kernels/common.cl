@@ -7,7 +7,7 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
-#ifdef SIMULATED /* Oclgrind cannot run what inlining leaves in unoptimized code */
+#ifdef NO_INLINING /* Oclgrind cannot run what inlining leaves in unoptimized code */
 #define INLINE static
 #else
 #define INLINE static inline __attribute__((always_inline))

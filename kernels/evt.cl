@@ -93,8 +93,8 @@ INLINE Summary join(Summary first, Summary then) {
 /* Joins each summary to all before it. One work-group does it, each item for a run of them. */
 kernel void scan(global uint *uints, uint count) {
     global Summary *summaries = (global Summary *)uints;
-    local Summary totals[SCAN_ITEMS];
-    uint item = get_local_id(0), share = (count + SCAN_ITEMS - 1) / SCAN_ITEMS;
+    local Summary totals[ON_CPU ? 1 : MOST_GROUP_SIZE];
+    uint item = get_local_id(0), share = (count - 1) / get_local_size(0) + 1;
     uint start = item * share, end = min(start + share, count);
 
     Summary total = EMPTY_SUMMARY;

@@ -7,9 +7,10 @@ from pathlib import Path
 import meddler
 import pytest
 from hypothesis import HealthCheck, settings
-from support import skip_on
+from support import driver, needs, skip_on
 
 import webclpy as webcl
+from webclpy.cli.selftest.checks import WORKAROUNDS
 from webclpy.samples import _device
 
 settings.register_profile(
@@ -113,7 +114,19 @@ def shared_data():
 @pytest.fixture(scope="session")
 def meddling(tmp_path_factory):
     """The environment in which a new process reaches the driver through meddler.c."""
+    needs("Linux", "cc")
     return meddler.build(tmp_path_factory.mktemp("meddler"))
+
+
+@pytest.fixture(scope="session")
+def stand_in(meddling, queue):
+    """The environment in which the device plays one of personalities.c."""
+    if "pocl" not in driver():
+        pytest.skip("the stand-ins run on PoCL")
+    # Its name is hidden, but not its faults.
+    faults = ",".join(name for name in WORKAROUNDS if getattr(queue.device.quirks, name))
+    environment = meddling | {"WEBCLPY_WORKAROUNDS": faults, "WEBCLPY_DEVICE": ""}
+    return lambda personality: environment | {"MEDDLER_MODE": personality}
 
 
 @pytest.fixture(scope="session")

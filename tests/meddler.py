@@ -3,15 +3,17 @@
 import re
 import runpy
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 import webclpy as webcl
-from webclpy._runtime import loader
+from webclpy._runtime import libraries
 
 HERE = Path(__file__).parent
 CSRC = HERE.parent / "csrc"
 parse_header = runpy.run_path(CSRC / "build.py")["parse_header"]
-INCLUDES = "#include <stdint.h>\n#include <stdlib.h>\n#include <string.h>\n#include <unistd.h>"
+HEADERS = ["dlfcn", "pthread", "search", "stdint", "stdlib", "string", "unistd"]
+OBJECT = "cl_(context|command_queue|mem|sampler|program|kernel|event)"
 
 # Comes first in a script that uses the meddler.
 PRELUDE = """
@@ -28,40 +30,51 @@ PRELUDE = """
 """
 
 
+def untagging(call):
+    """Takes the tags off the handles that a call is given, alone or in a counted list."""
+    for (count, _), (name, type_) in pairwise([("", ""), *call.types.items()]):
+        if re.fullmatch(OBJECT, type_):
+            yield f"{name} = UNTAG({name});"
+        elif re.fullmatch(rf"const {OBJECT} \*", type_):
+            yield f"""uintptr_t plain_{name}[{count} + 1];
+                for (cl_uint i = 0; {name} && i < {count}; i++) plain_{name}[i] = UNTAG({name}[i]);
+                if ({name}) {name} = plain_{name};"""
+
+
 def forwarder(call, hooks):
     names = call.types
-    before, after = (
-        f"{when}_{call.name}" * (f"{when}_{call.name} " in hooks) for when in ("BEFORE", "AFTER")
+    before, instead, after = (
+        f"{when}_{call.name}" * (f"{when}_{call.name} " in hooks)
+        for when in ("BEFORE", "INSTEAD", "AFTER")
     )
-    forward = f"((__typeof__({call.name}) *)real(__func__))({', '.join(names)})"
+    forward = f"REAL({call.name})({', '.join(names)})"
     if call.name.startswith("clRelease"):
         body = f"{before} return releasing({next(iter(names))}) ? {forward} : 0;"
     else:
         fail = "*errcode_ret = refusal; return 0;" if "errcode_ret" in names else "return refusal;"
         status = "*errcode_ret" if "errcode_ret" in names else "result"
         makes = call.result != "cl_int" and call.name.startswith(("clCreate", "clLink"))
-        note = "created(result);" if makes else ""
-        note += "if (event) created(*event);" if call.name.startswith("clEnqueue") else ""
+        note = "created(result), result = TAG(result);" * makes
+        note += "if (event) created(*event), *event = TAG(*event);" * ("Enqueue" in call.name)
         body = f"""cl_int refusal = injected(); {before} if (refusal) {{ {fail} }}
-            {call.result} result = {forward}; if (!{status}) {{ {note} {after} }} return result;"""
-    return f"{call.result} {call.name}({call.parameters}) {{ {body} }}"
+            {call.result} result; {instead} result = {forward};
+            if (!{status}) {{ {after} {note} }} return result;"""
+    return f"{call.result} {call.name}({call.parameters}) {{ {''.join(untagging(call))} {body} }}"
 
 
 def build(folder):
     webcl.defaultQueue()
-    maps = Path("/proc/self/maps").read_text()
     types, calls = parse_header((CSRC / "opencl.h").read_text())
-    hooks = (HERE / "meddler.c").read_text()
-    source = "\n".join(
-        [INCLUDES, types, hooks, *(forwarder(call, hooks) for call in calls if call.is_wrapped)]
-    )
+    calls, hooks = [call for call in calls if call.is_wrapped], (HERE / "meddler.c").read_text()
+    source = [f"#include <{header}.h>" for header in HEADERS]
+    source += [types, *(f"{call.result} {call.name}({call.parameters});" for call in calls), hooks]
+    source += [forwarder(call, hooks) for call in calls]
     library = folder / "libmeddler.so"
-    command = ["cc", "-O1", "-shared", "-fPIC", "-xc", "-", "-o", library, "-ldl", "-lpthread"]
-    subprocess.run(command, input=source, text=True, check=True)
-    path = re.search(r"/\S*libOpenCL\.so\S*", maps)[0]
+    command = ["cc", "-O1", "-shared", "-fPIC", "-I", HERE, "-xc", "-", "-o", library, "-ldl"]
+    subprocess.run([*command, "-lpthread"], input="\n".join(source), text=True, check=True)
+    path = re.search(r"/\S*libOpenCL\.so\S*", Path("/proc/self/maps").read_text())[0]
     environment = {"WEBCLPY_LIBRARY": str(library), "MEDDLER_LOADER": path, "WEBCLPY_CACHE": "0"}
-    if (
-        extra := loader._extra_folder()
-    ):  # naming a library hides the extra, so its loader must list it
+    # Naming a library hides the extra, so its loader must list it.
+    if extra := libraries.extra_folder():
         environment |= {"LD_LIBRARY_PATH": extra, "OCL_ICD_FILENAMES": f"{extra}/libintelocl.so"}
     return environment

@@ -1,6 +1,9 @@
 """Helpers that are not fixtures."""
 
 import functools
+import os
+import shutil
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -28,6 +31,19 @@ def skip_on(name, reason):
     """For a fault or a limit of one driver's own."""
     if name in driver():
         pytest.skip(f"{name}: {reason}")
+
+
+def needs(*things):
+    """Skips a test on a system that lacks one of these, or a program of that name."""
+    known = {
+        "Linux": sys.platform == "linux",
+        "Windows": sys.platform == "win32",
+        "POSIX": os.name == "posix",
+        "fork": hasattr(os, "fork"),
+    }
+    for thing in things:
+        if not known.get(thing, shutil.which(thing)):
+            pytest.skip(f"it needs {thing}")
 
 
 def scaled(large, small):

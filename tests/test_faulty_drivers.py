@@ -120,7 +120,7 @@ def test_a_driver_that_waits_in_the_release_of_a_buffer(survives, meddling, slow
         event.release()
         assert (settled_count(baseline), bad_releases.value) == (baseline, 0)
     """
-    survives(PRELUDE, script, timeout=60, **meddling, MEDDLER_MODE="nvidia")
+    survives(PRELUDE, script, timeout=60, **meddling, MEDDLER_MODE="waiting release")
 
 
 def test_a_driver_without_argument_info(python, meddling):

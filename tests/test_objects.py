@@ -165,7 +165,7 @@ def test_what_is_missing_is_named(python, preparation, remedy):
         from webclpy import cli
         from webclpy._runtime import loader
         os.environ.pop("WEBCLPY_LIBRARY", None)
-        loader._extra_folder = lambda: None
+        loader.libraries.extra_folder = lambda: None
         {preparation}
         sys.exit(cli.main(["devices"]))
     """

@@ -4,7 +4,9 @@ import os
 import shutil
 
 import pytest
-from support import driver
+from support import driver, needs
+
+from webclpy._runtime.quirks import rows_for
 
 FRESH_KERNEL = """
     import os, signal
@@ -41,6 +43,7 @@ def test_a_missing_linker_is_an_exception(python, tmp_path):
 
 def test_ctrl_c_does_not_reach_the_linker(python, tmp_path):
     """This linker sends SIGINT to the whole process group, as a terminal does."""
+    needs("cc")
     (tmp_path / "ld.c").write_text(f"""
         #include <signal.h>
         #include <unistd.h>
@@ -87,7 +90,7 @@ def test_large_private_arrays(python, local_size):
     [
         ("", True),
         ("os.environ['POCL_AFFINITY'] = '0'", False),
-        ("os.environ['POCL_MAX_PTHREAD_COUNT'] = '2'", False),
+        ("os.environ.update(POCL_MAX_PTHREAD_COUNT='1', POCL_MAX_COMPUTE_UNITS='1')", False),
         ("os.sched_setaffinity(0, [os.cpu_count() - 1])", False),
     ],
 )
@@ -115,3 +118,17 @@ def test_its_own_warnings_are_not_the_users(python, tmp_path):
     source = "kernel void k(global float16 *p) { *p = fabs(*p); }"
     script = f"webcl.createContext().buildProgram({source!r})"
     assert not python(script, POCL_KERNELLIB_NAME="sse2", POCL_CACHE_DIR=str(tmp_path)).stdout
+
+
+def test_its_driver_with_one_thread(python):
+    script = """
+        from webclpy.cli.selftest.checks import CHECKS
+        for name in "rectangular copies", "image copies", "host arrays", "events":
+            CHECKS[name].function(webcl.defaultQueue())
+    """
+    python(script, POCL_DEVICES="basic")
+
+
+def test_the_table_knows_its_older_spelling():
+    device = "OpenCL 1.2 pocl HSTR: pthread-x86_64-pc-linux-gnu-haswell"
+    assert rows_for(f"Portable Computing Language | {device} | 1.8")["mistakes_sub_buffer_images"]

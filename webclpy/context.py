@@ -24,7 +24,7 @@ from ._runtime.resource import (
     release_members,
 )
 from .buffer import WebCLBuffer, create_buffer
-from .device import WebCLDevice, device_list
+from .device import WebCLDevice, device_list, shortcoming
 from .errors import WebCLException
 from .event import WebCLUserEvent
 from .image import WebCLImage, WebCLImageDescriptor, create_image, supported_formats
@@ -59,6 +59,9 @@ class WebCLContext(Resource[Context]):
     def __init__(self, devices: list[WebCLDevice], handle: Context | None = None) -> None:
         if len({device.getInfo(cl.DEVICE_PLATFORM) for device in devices}) > 1:
             raise WebCLException(cl.INVALID_DEVICE, "a context's devices must share one platform")
+        for device in devices:
+            if reason := shortcoming(device, must_compile=False):
+                raise WebCLException(cl.DEVICE_NOT_AVAILABLE, f"{device} cannot be used: {reason}")
         handle = handle or create_context([device.handle for device in devices])
         self._devices, self._members = devices, handle.members
         super().__init__(None, handle)
@@ -218,7 +221,7 @@ def createContext(
 ) -> WebCLContext:
     """A context on a device type, a platform, a device or a list of devices.
 
-    With no argument it is on a GPU if there is one, else on a CPU device, among those that
+    With no argument it is on the best GPU that works, else on a CPU device, among those that
     WEBCLPY_DEVICE allows. Raises DEVICE_NOT_FOUND if there is none. For GL sharing, put `gl` first:
     PyOpenGL's module `OpenGL.GL`, or a moderngl context.
 

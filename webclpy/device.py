@@ -6,7 +6,8 @@ from typing import Any, NoReturn, SupportsIndex
 
 from . import constants as cl
 from ._runtime._native import ffi, lib
-from ._runtime.calls import ask, call
+from ._runtime.calls import ask, call, opencl_version
+from ._runtime.quirks import Quirks, quirks_of
 from .errors import WebCLException
 
 _CHANGING_KEYS = cl.DEVICE_AVAILABLE, cl.DEVICE_REFERENCE_COUNT
@@ -41,6 +42,11 @@ class WebCLDevice:
         if name not in _CHANGING_KEYS and not isinstance(answer, list):
             self._answers[name] = answer
         return answer
+
+    @property
+    def quirks(self) -> Quirks:
+        """Where its driver departs from OpenCL or promises more. The fields may change."""
+        return quirks_of(self.handle)
 
     def getSupportedExtensions(self) -> list[str]:
         """WebCL's extensions. DEVICE_EXTENSIONS lists OpenCL's."""
@@ -88,6 +94,17 @@ class WebCLDevice:
 
     def __repr__(self) -> str:
         return f"<WebCLDevice {self.getInfo(cl.DEVICE_NAME)!r}>"
+
+
+def shortcoming(device: WebCLDevice, must_compile: bool = True) -> str | None:
+    """Why a device cannot run a program, if it cannot."""
+    if (version := opencl_version(device.handle)) < (1, 2):
+        return f"it has OpenCL {version[0]}.{version[1]}, and webclpy needs 1.2"
+    if not device.getInfo(cl.DEVICE_AVAILABLE):
+        return "its driver says that it is unavailable"
+    if must_compile and not device.getInfo(cl.DEVICE_COMPILER_AVAILABLE):
+        return "it has no compiler"
+    return None
 
 
 def _plain(extension: object) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from . import constants as cl
-from ._runtime import loader
+from ._runtime import libraries, loader
 from ._runtime._native import lib
 from ._runtime.calls import ask, call
-from .device import WebCLDevice, common_extensions, enable_everywhere
+from .device import WebCLDevice, common_extensions, enable_everywhere, shortcoming
 from .errors import WebCLException
 
 _DEVICE_TYPE_BITS = 2 * cl.DEVICE_TYPE_CUSTOM - 1
@@ -68,7 +68,8 @@ def getPlatforms() -> list[WebCLPlatform]:
     platforms = [platform for group in platform_groups() for platform in group]
     if not platforms:
         raise WebCLException(
-            cl.PLATFORM_NOT_FOUND_KHR, f"the OpenCL loader found no driver. {loader.DRIVER_REMEDY}"
+            cl.PLATFORM_NOT_FOUND_KHR,
+            f"the OpenCL loader found no driver. {libraries.DRIVER_REMEDY}",
         )
     return sorted(platforms, key=lambda platform: not devices_of(platform))
 
@@ -98,12 +99,13 @@ def all_devices() -> list[WebCLDevice]:
 
 
 def default_device() -> WebCLDevice:
-    """A GPU if there is one, else a CPU device, among those that WEBCLPY_DEVICE allows."""
+    """The best that works, among those that WEBCLPY_DEVICE allows."""
     name = os.environ.get("WEBCLPY_DEVICE", "").strip()
     for group in platform_groups():
-        if devices := [d for platform in group for d in devices_of(platform) if _matches(d, name)]:
-            return min(devices, key=_rank)
-    raise _no_device(f"matches WEBCLPY_DEVICE={name!r}" if name else "")
+        devices = [d for platform in group for d in devices_of(platform) if _matches(d, name)]
+        if working := _working(devices):
+            return min(working, key=_rank)
+    raise _no_device(f"that works matches WEBCLPY_DEVICE={name!r}" if name else "works")
 
 
 def devices_matching(names: list[str]) -> list[WebCLDevice]:
@@ -115,12 +117,12 @@ def devices_matching(names: list[str]) -> list[WebCLDevice]:
 
 
 def devices_of_type(kind: int) -> list[WebCLDevice]:
-    """Those of the first platform that has any."""
+    """Those that work, of the first platform that has any."""
     for group in platform_groups():
         for platform in group:
-            if devices := devices_of(platform, kind):
+            if devices := _working(devices_of(platform, kind)):
                 return devices
-    raise _no_device("is of that type")
+    raise _no_device("that works is of that type")
 
 
 def _matches(device: WebCLDevice, name: str) -> bool:
@@ -140,16 +142,27 @@ def platform_groups() -> Iterator[list[WebCLPlatform]]:
         yield [_platforms.setdefault(p, WebCLPlatform(p, ids)) for p, ids in find().items()]
 
 
-def _rank(device: WebCLDevice) -> tuple[bool, bool]:
-    kind = device.getInfo(cl.DEVICE_TYPE)
-    # A simulator claims to be of every type.
-    return kind != cl.DEVICE_TYPE_GPU, kind != cl.DEVICE_TYPE_CPU
+def _working(devices: list[WebCLDevice]) -> list[WebCLDevice]:
+    return [device for device in devices if not shortcoming(device)]
+
+
+def _rank(device: WebCLDevice) -> tuple[bool, bool, bool]:
+    """A GPU with memory of its own comes first, then any GPU, and then a CPU."""
+    kind = device.getInfo(cl.DEVICE_TYPE)  # a simulator claims to be of every type
+    is_gpu = kind == cl.DEVICE_TYPE_GPU
+    is_discrete = is_gpu and not device.getInfo(cl.DEVICE_HOST_UNIFIED_MEMORY)
+    return not is_discrete, not is_gpu, kind != cl.DEVICE_TYPE_CPU
 
 
 def _no_device(condition: str) -> WebCLException:
-    if names := [device.getInfo(cl.DEVICE_NAME) for device in all_devices()]:
-        message = f"no OpenCL device {condition}. Choose among: {'; '.join(names)}."
+    names = {device: device.getInfo(cl.DEVICE_NAME).strip() for device in all_devices()}
+    if names:
+        message = f"no OpenCL device {condition}."
     else:
         drivers = ", ".join(platform.getInfo(cl.PLATFORM_NAME) for platform in getPlatforms())
-        message = f"no installed OpenCL driver ({drivers}) has a device. {loader.DRIVER_REMEDY}"
-    return WebCLException(cl.DEVICE_NOT_FOUND, message)
+        message = f"no installed OpenCL driver ({drivers}) has a device."
+    for device, name in names.items():
+        message += f" {name} is passed over: {reason}." if (reason := shortcoming(device)) else ""
+    choices = "; ".join(names[device] for device in _working(list(names)))
+    advice = f"Choose among: {choices}." if choices else libraries.DRIVER_REMEDY
+    return WebCLException(cl.DEVICE_NOT_FOUND, f"{message} {advice}")

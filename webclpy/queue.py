@@ -13,16 +13,7 @@ from . import constants as cl
 from ._arguments import arrays, dialects, regions
 from ._arguments.dtypes import require_same_elements
 from ._arguments.parameters import Argument
-from ._arguments.regions import (
-    Point,
-    box,
-    byte_range,
-    host_elements,
-    nameable,
-    rectangle,
-    transfer,
-    triple,
-)
+from ._arguments.regions import Point, box, byte_range, host_elements, rectangle, transfer, triple
 from ._arguments.signature import Sizes
 from ._arguments.staging import collect_results, stage_arguments, uploaded
 from ._runtime._native import Command, lib
@@ -430,12 +421,12 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         source, target = unwrap(srcBuffer, WebCLBuffer, self._parent), self._target(dstBuffer)
         require_same_elements(source, target)
         extent = triple(region, 1)
-        near, near_pitches = rectangle(source, srcOrigin, extent, srcRowPitch, srcSlicePitch)
-        far, far_pitches = rectangle(target, dstOrigin, extent, dstRowPitch, dstSlicePitch)
-        (reading, start), (writing, end) = nameable(source, near[0]), nameable(target, far[0])
-        origins = (start, near[1], near[2]), (end, far[1], far[2])
-        copy = reading, writing, *origins, extent, *near_pitches, *far_pitches
-        self._submit(lib.clEnqueueCopyBufferRect, copy, eventWaitList, event)
+        copies = _arguments.copies
+        near = copies.Side(
+            source, *rectangle(source, srcOrigin, extent, srcRowPitch, srcSlicePitch)
+        )
+        far = copies.Side(target, *rectangle(target, dstOrigin, extent, dstRowPitch, dstSlicePitch))
+        self._submit_steps(copies.of_rectangle(near, far, extent), eventWaitList, event)
 
     def enqueueMapBuffer(
         self,
@@ -621,9 +612,9 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         image, buffer = self._image(srcImage), self._target(dstBuffer)
         require_same_elements(image, buffer)
         origin, extent, size = box(image, srcOrigin, srcRegion)
-        named, offset = nameable(buffer, byte_range(buffer, dstOffset, size)[0])
-        copy = image, named, origin, extent, offset
-        self._submit(lib.clEnqueueCopyImageToBuffer, copy, eventWaitList, event)
+        place = byte_range(buffer, dstOffset, size)
+        steps = _arguments.copies.to_buffer(image, origin, extent, buffer, *place)
+        self._submit_steps(steps, eventWaitList, event)
 
     def enqueueCopyBufferToImage(
         self,
@@ -639,9 +630,9 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
         buffer, image = unwrap(srcBuffer, WebCLBuffer, self._parent), self._image(dstImage)
         require_same_elements(image, buffer)
         origin, extent, size = box(image, dstOrigin, dstRegion)
-        named, offset = nameable(buffer, byte_range(buffer, srcOffset, size)[0])
-        copy = named, image, offset, origin, extent
-        self._submit(lib.clEnqueueCopyBufferToImage, copy, eventWaitList, event)
+        offset, _ = byte_range(buffer, srcOffset, size)
+        steps = _arguments.copies.to_image(image, origin, extent, buffer, offset)
+        self._submit_steps(steps, eventWaitList, event)
 
     # GL sharing
 
@@ -745,6 +736,16 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
             fill(event, command, kind or _COMMAND_TYPES[enqueue], self, self._context)
         if is_blocking:
             command.wait()
+
+    def _submit_steps(
+        self, steps: "list[_arguments.copies.Step]", events: WaitList, event: WebCLEvent | None
+    ) -> None:
+        """Enqueues commands that stand for the first of them. `event` follows the last."""
+        queue, waits = self._live(), self._waits(events, event)
+        for enqueue, arguments in steps:
+            waits = (command := queue.enqueue(enqueue, arguments, waits),)
+        if event is not None:
+            fill(event, command, _COMMAND_TYPES[steps[0][0]], self, self._context)
 
     def _synchronize(
         self,

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import formats, images, mapping
+    from . import copies, formats, images, mapping
 
-__all__ = ["formats", "images", "mapping"]
+__all__ = ["copies", "formats", "images", "mapping"]
 
 
 def __getattr__(name: str) -> object:
-    """Loads the rules for images and mappings on first use, since many programs have neither."""
+    """Loads these on first use, since many programs need none of them."""
     if name in __all__:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(name)

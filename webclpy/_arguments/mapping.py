@@ -107,4 +107,4 @@ def _is_always_current(buffer: Buffer) -> bool:
 
 
 def _driver_maps(buffer: Buffer) -> bool:
-    return bool(buffer.address and buffer.context.quirks.maps_in_place)
+    return bool(buffer.address and not buffer.context.quirks.mistakes_mappings)

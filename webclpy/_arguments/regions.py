@@ -158,9 +158,3 @@ def require_apart(first: Sequence[int], second: Sequence[int], region: Sequence[
     """Refuses a copy between two origins of one object if the regions overlap."""
     if overlap(first, region, second, region):
         raise WebCLException(cl.MEM_COPY_OVERLAP, "the source and the destination overlap")
-
-
-def nameable(buffer: Buffer, offset: int) -> tuple[Handle, int]:
-    """The buffer to name in a rectangular or image copy, and where `offset` is in that."""
-    root, start = buffer.root if buffer.context.quirks.mistakes_sub_buffers else (buffer, 0)
-    return root, start + offset

@@ -114,7 +114,7 @@ def collect_results(queue: Queue, kernel: Command, stages: list[Stage]) -> None:
     """Waits for the kernel, and leaves what it wrote in the arrays."""
     quirks = queue.context.quirks
     if not quirks.direct_alignment:
-        by_mapping = quirks.shares_host_memory and quirks.maps_in_place
+        by_mapping = quirks.shares_host_memory and not quirks.mistakes_mappings
         for command in [s.fetch(queue, kernel, by_mapping) for s in stages if s.is_written]:
             command.wait()
     kernel.wait()

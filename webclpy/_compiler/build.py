@@ -108,7 +108,8 @@ def build_or_load(program: Program, devices: list[int], options: str) -> tuple[i
 
 
 def link(context: Context, devices: list[int], options: str, inputs: list[Program]) -> Program:
-    flags = os.fsencode(f"{options} {context.quirks.link_options}".strip())
+    extra = " -cl-kernel-arg-info" * context.quirks.forgets_linked_arguments
+    flags = os.fsencode(f"{options}{extra}".strip())
     arguments = len(devices), devices, flags, len(inputs), inputs, ffi.NULL, ffi.NULL
     try:
         program = shielded(_new, lib.clLinkProgram, context, *arguments)

@@ -143,7 +143,7 @@ def describe_context(context: Context, devices: list[int]) -> Context:
     context.max_allocation = min(device_number(d, cl.DEVICE_MAX_MEM_ALLOC_SIZE) for d in devices)
     bits = max(device_number(device, cl.DEVICE_MEM_BASE_ADDR_ALIGN) for device in devices)
     context.sub_buffer_alignment = bits // 8
-    context.quirks, *others = (quirks_of(device, loader.pins_pocl()) for device in devices)
+    context.quirks, *others = map(quirks_of, devices)
     if any(other != context.quirks for other in others):  # the driver moves buffers between them
         context.quirks = context.quirks._replace(shares_host_memory=False, direct_alignment=0)
     return context
@@ -164,7 +164,7 @@ def queue_class_of(context: Context | None) -> type[DeviceQueue]:
 
 
 def describe_queue(queue: DeviceQueue, device: int, properties: int) -> DeviceQueue:
-    quirks = quirks_of(device, loader.pins_pocl())
+    quirks = quirks_of(device)
     queue.device, queue.runs_in_flush = device, quirks.runs_in_flush
     queue.is_in_order = not properties & cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
     queue.poll_seconds = _LONG_POLL_SECONDS if quirks.suits_polling else _BRIEF_POLL_SECONDS
@@ -233,6 +233,13 @@ def buffer_size(context: Context, size: SupportsIndex) -> int:
 
 
 def new_buffer(context: Context, flags: int, size: int, host: Handle | int) -> Buffer:
+    if flags & cl.MEM_USE_HOST_PTR and _is_read_only(host):
+        # A driver must know that nothing writes to such memory. Intel's GPUs refuse it otherwise.
+        flags = cl.MEM_USE_HOST_PTR | cl.MEM_READ_ONLY | cl.MEM_HOST_READ_ONLY
     buffer = Buffer(lib.clCreateBuffer, lib.clReleaseMemObject, context, context, flags, size, host)
     buffer.size, buffer.mappings = size, []
     return buffer
+
+
+def _is_read_only(host: Handle | int) -> bool:
+    return isinstance(host, Handle) and host.host is not None and not host.host.flags.writeable

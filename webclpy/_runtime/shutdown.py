@@ -9,7 +9,8 @@ from . import _native, callbacks, waiting
 from ._native import lib
 from .callbacks import DISPATCHER_NAME
 
-_INTERRUPTED_STATUS = 130
+# That of a process which Ctrl-C has ended. Windows calls it STATUS_CONTROL_C_EXIT.
+INTERRUPTED_STATUS = 0xC000013A - 2**32 if sys.platform == "win32" else 130
 
 last_checks: list[
     Callable[[], Iterable[object]]
@@ -29,7 +30,7 @@ def wind_down() -> None:
                 status = 1
                 print("webclpy:", failure, file=sys.stderr)
     except KeyboardInterrupt:
-        status = _INTERRUPTED_STATUS
+        status = INTERRUPTED_STATUS
     finally:
         while last_acts:
             last_acts.pop()()

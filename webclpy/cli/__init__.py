@@ -2,14 +2,15 @@
 
 import argparse
 import importlib
+import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
 import webclpy as webcl
 
-from ._errors import EXPECTED, report
+from .._runtime.shutdown import INTERRUPTED_STATUS
+from ._errors import EXPECTED, is_closed_pipe, report
 
 _COMMANDS = {
     "devices": "list the OpenCL devices",
@@ -36,17 +37,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
             importlib.import_module(f".{name}", __name__).configure(command)
     options = parser.parse_args(arguments)
 
-    # Unwind on a plain `kill` too, so that no temporary file stays behind.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters
     try:
         status: int = options.run(options)
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
-        return 141
-    except KeyboardInterrupt:
-        return 130
+    except KeyboardInterrupt as interrupt:
+        sys.last_value = interrupt  # as after any uncaught exception, the exit waits for no work
+        return INTERRUPTED_STATUS
     except EXPECTED as error:
+        if is_closed_pipe(error):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+            return 141
         report(error)
         return 1
     return status

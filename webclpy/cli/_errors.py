@@ -1,5 +1,6 @@
 """How a command tells of a failure that is not a bug of ours."""
 
+import errno
 import importlib
 import sys
 from types import ModuleType
@@ -7,6 +8,13 @@ from types import ModuleType
 import webclpy as webcl
 
 EXPECTED = OSError, ValueError, MemoryError, webcl.WebCLException
+
+
+def is_closed_pipe(error: BaseException) -> bool:
+    """Windows calls a write to one invalid, as it does a bad file name."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def report(error: BaseException) -> None:

@@ -4,9 +4,11 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from .._runtime._native import ffi, lib
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
@@ -23,15 +25,26 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield stream
         return
     draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
-    try:
-        file = draft.open("x+b")  # Pillow reads back a TIFF of several pages
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    try:
+    with _removed_afterwards(draft):
+        try:
+            file = draft.open("x+b")  # Pillow reads back a TIFF of several pages
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
         with file:
             if target.exists():
                 shutil.copymode(target, draft)
             yield file
         draft.replace(target)
+
+
+@contextmanager
+def _removed_afterwards(draft: Path) -> Iterator[None]:
+    """That holds too if a plain `kill` ends the process."""
+    name = ffi.new("char[]", os.fsencode(draft))
+    try:
+        lib.swap_draft(ffi.NULL, name)
+        yield
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # it has taken its place, or was never made
+            draft.unlink()
+        lib.swap_draft(name, ffi.NULL)

@@ -3,9 +3,10 @@
 import argparse
 import os
 import runpy
-import signal
 import sys
 from types import TracebackType
+
+from .._runtime.shutdown import INTERRUPTED_STATUS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,6 @@ def run_script(options: argparse.Namespace) -> int:
     if not options.is_module:
         os.stat(target)  # a missing file is an error of ours, and not the script's
     sys.path[0] = os.getcwd() if options.is_module else os.path.dirname(os.path.realpath(target))
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     try:
         if options.is_module:
             runpy.run_module(target, run_name="__main__", alter_sys=True)
@@ -35,7 +35,7 @@ def run_script(options: argparse.Namespace) -> int:
         error = error.with_traceback(_from_the_script(error.__traceback__))
         sys.last_value = error  # as after any uncaught exception, the exit does not wait for work
         sys.excepthook(type(error), error, error.__traceback__)
-        return 130 if isinstance(error, KeyboardInterrupt) else 1
+        return INTERRUPTED_STATUS if isinstance(error, KeyboardInterrupt) else 1
     return 0
 
 

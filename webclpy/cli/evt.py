@@ -13,9 +13,9 @@ from typing import IO, TypeVar
 
 from ..samples import evt
 from . import _evt_pictures, _evt_tables
-from ._errors import EXPECTED, report
+from ._errors import EXPECTED, is_closed_pipe, report
 from ._evt_outputs import Outputs
-from ._options import count, positive
+from ._options import Paths, count, positive
 
 T = TypeVar("T")
 
@@ -30,7 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     ) -> argparse.ArgumentParser:
         action = actions.add_parser(name, help=summary, description=summary)
         action.set_defaults(run=run, kinds=kinds)
-        action.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a recording, or -")
+        action.add_argument(
+            "files", nargs="+", action=Paths, metavar="FILE", help="a recording, or -"
+        )
         action.add_argument(
             "--format", help="of a dump with no header: evt3, evt2, evt21 or evt21-legacy"
         )
@@ -132,9 +134,9 @@ def _for_each(paths: list[Path], act: Callable[[Path, IO[bytes]], None]) -> int:
             with ExitStack() as stack:
                 is_piped = str(path) == "-"
                 act(path, sys.stdin.buffer if is_piped else stack.enter_context(path.open("rb")))
-        except BrokenPipeError:
-            raise
         except EXPECTED as error:
+            if is_closed_pipe(error):
+                raise
             report(error)
             status = 1
     return status

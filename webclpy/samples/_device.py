@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from types import SimpleNamespace
 from typing import Any
@@ -16,6 +16,7 @@ Queue = webcl.WebCLCommandQueue | None
 Kernels = dict[str, webcl.WebCLKernel]
 
 ALIGNMENT = 128
+MOST_GROUP_SIZE = 128
 _BYTE = np.dtype(np.uint8)
 _WORTH_ALIGNING = 1 << 17  # bytes
 _LARGEST_PIECE = 1 << 29  # in bytes; it keeps every count within a piece to 32 bits
@@ -37,31 +38,34 @@ class Device:
         if known := _known.get(weakref.ref(queue)):
             self.__dict__ = known.copy()
         else:
-            self._examine(queue.device.getInfo)
+            self._examine(queue.device)
             _known[weakref.ref(queue, _known.pop)] = vars(self).copy()
         self.queue = queue
 
-    def _examine(self, info: Callable[[int], Any]) -> None:
-        is_pocl = "PoCL" in info(webcl.DEVICE_VERSION)
+    def _examine(self, device: webcl.WebCLDevice) -> None:
+        info, quirks = device.getInfo, device.quirks
         # Mesa's llvmpipe is a CPU device that works like a GPU, and says so by having no vectors.
         has_vectors = info(webcl.DEVICE_NATIVE_VECTOR_WIDTH_CHAR) > 1
         self.on_cpu: bool = info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_CPU and has_vectors
         self.cores: int = info(webcl.DEVICE_MAX_COMPUTE_UNITS)
         self.has_doubles = "cl_khr_fp64" in info(webcl.DEVICE_EXTENSIONS)
-        self.most_lanes = 128 if is_pocl else 64  # Intel's compiler cannot convert wider vectors
-        self.shares_memory: bool = info(webcl.DEVICE_HOST_UNIFIED_MEMORY)
+        self.most_lanes = quirks.most_lanes
+        self.shares_memory = quirks.shares_host_memory
         self.largest_buffer: int = info(webcl.DEVICE_MAX_MEM_ALLOC_SIZE)
         self.piece_bytes = min(_LARGEST_PIECE, self.largest_buffer // 2)
-        self._copies_unaligned = not is_pocl
-        most = 128 if info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_GPU else 32
-        self._gpu_group_size: int = min(most, info(webcl.DEVICE_MAX_WORK_GROUP_SIZE))
-        # The output of Oclgrind's optimizer has vectors of bits, whose `true` it takes for 255.
-        self._options = " -cl-opt-disable -DSIMULATED" * ("Oclgrind" in info(webcl.DEVICE_NAME))
+        self._copies_unaligned = quirks.direct_alignment != 1
+        self._most_group_size = (
+            MOST_GROUP_SIZE if info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_GPU else 32
+        )
+        self._options = " -cl-opt-disable -DNO_INLINING" * quirks.mistakes_optimized_vectors
         self._built: dict[object, Kernels] = {}
 
-    @property
-    def group_size(self) -> int:
-        return 1 if self.on_cpu else self._gpu_group_size
+    def group_size(self, kernel: webcl.WebCLKernel) -> int:
+        """A kernel that needs many registers may allow less than its device does."""
+        if self.on_cpu:
+            return 1
+        allowed: int = kernel.getWorkGroupInfo(self.queue.device, webcl.KERNEL_WORK_GROUP_SIZE)
+        return min(self._most_group_size, allowed)
 
     def kernels(self, *sources: str, macros: str = "") -> Kernels:
         """The kernels of these files of webclpy/kernels, built once for each set of macros."""
@@ -100,7 +104,7 @@ class Device:
         self, kernel: webcl.WebCLKernel, items: int, *arguments: Any, outputs: Sequence[Any] = ()
     ) -> None:
         """Runs at least so many work-items. The kernel's last parameters are `outputs`, to fill."""
-        group = self.group_size
+        group = self.group_size(kernel)
         size = -(-items // group) * group
         if self.shares_memory:
             self.queue.run(kernel, size, *arguments, *outputs, localSize=group)

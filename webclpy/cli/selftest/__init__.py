@@ -1,18 +1,17 @@
-"""`webclpy selftest`. Drivers run only in child processes, so a crash or a hang is a result."""
+"""`webclpy selftest`."""
 
 import argparse
 import json
-import subprocess
-import sys
-import tempfile
-import time
+import platform
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+
+import numpy as np
+
+import webclpy as webcl
 
 from .._options import positive
-from .checks import CHECKS
-
-Result = dict[str, str]
+from .checks import CHECKS, WORKAROUNDS
+from .processes import Result, Workers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,85 +19,89 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device", action="append", default=[], metavar="NAME", help="cpu, gpu, or part of a name"
     )
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--json", action="store_true", help="a report to attach to a bug report")
     parser.add_argument(
         "--timeout",
         type=positive,
-        default=50,
+        default=60,
         metavar="SECONDS",
-        help="for each device (default: 50)",
+        help="for each check (default: 60)",
     )
 
 
 def run(options: argparse.Namespace) -> int:
-    listing, trouble = _ask_worker(["list", *options.device], options.timeout)
-    if trouble or "error" in listing[0]:
-        raise ValueError(f"listing the devices {trouble}" if trouble else listing[0]["error"])
+    workers = Workers(options.timeout)
     with ThreadPoolExecutor() as pool:
-        results = list(pool.map(lambda device: _check(device["index"], options.timeout), listing))
-    passed = all(result["status"] != "fail" for checks in results for result in checks.values())
+        try:
+            listing = workers.devices(options.device)
+            devices = list(pool.map(lambda device: _examine(workers, device), listing))
+        finally:
+            workers.stop.set()
+    statuses = [result["status"] for device in devices for result in _results(device).values()]
+    passed = "pass" in statuses and "fail" not in statuses
     if options.json:
-        devices = [
-            {"name": d["name"], "platform": d["platform"], "checks": r}
-            for d, r in zip(listing, results, strict=True)
-        ]
-        print(json.dumps({"passed": passed, "devices": devices}, indent=2))
+        print(json.dumps({"passed": passed, **_versions(), "devices": devices}, indent=2))
     else:
-        _print_table(listing, results)
+        _print_table(devices)
+        counts = map(statuses.count, ["pass", "fail", "skip"])
+        print("{} passed, {} failed, {} skipped".format(*counts))
     return 0 if passed else 1
 
 
-def _check(index: int, seconds: float) -> dict[str, Result]:
-    """After a crash, a new process goes on with the next check."""
-    deadline, results = time.monotonic() + seconds, list[Result]()
-    while len(results) < len(CHECKS):
-        if (left := deadline - time.monotonic()) <= 0:
-            results.append({"status": "fail", "detail": "not run: the time limit had passed"})
-            continue
-        answers, trouble = _ask_worker(["check", str(index), str(len(results))], left)
-        results += answers
-        if trouble:  # if that was after the last check, it is the last one's
-            results[len(CHECKS) - 1 :] = []
-            results.append({"status": "fail", "detail": f"the process {trouble}"})
-    return dict(zip(CHECKS, results, strict=True))
+def _examine(workers: Workers, device: Result) -> Result:
+    if reason := device["shortcoming"]:
+        skip = {"status": "skip", "detail": reason}
+        return device | {"checks": dict.fromkeys(CHECKS, skip), "workarounds": {}}
+    checks = workers.results(device, list(CHECKS))
+    # A workaround is needed if its check fails without it, and passes with it.
+    without = workers.results(device, [f"-{name}" for name in WORKAROUNDS])
+    suspects = [job[1:] for job, result in without.items() if result["status"] == "fail"]
+    given = workers.results(device, suspects)
+    needed = [job for job, result in given.items() if result["status"] == "pass"]
+    workarounds = {
+        name: {"needed": name in needed, "given": device["quirks"][name]} for name in WORKAROUNDS
+    }
+    return device | {"checks": checks, "workarounds": workarounds}
 
 
-def _ask_worker(arguments: list[str], seconds: float) -> tuple[list[Any], str | None]:
-    """The worker's answers, and what went wrong with it."""
-    command = [sys.executable, "-m", f"{__name__}.worker", *arguments]
-    with tempfile.TemporaryFile() as answers:
-        try:
-            done = subprocess.run(
-                command, stdout=answers, stderr=subprocess.PIPE, timeout=seconds, check=False
-            )
-            last_words = "".join(
-                f": {line}" for line in done.stderr.decode(errors="replace").splitlines()[-1:]
-            )
-            trouble = (
-                f"crashed with status {done.returncode}{last_words}" if done.returncode else None
-            )
-        except subprocess.TimeoutExpired:
-            trouble = "hung until the time limit"
-        answers.seek(0)
-        return [json.loads(line) for line in answers if line.endswith(b"\n")], trouble
+def _results(device: Result) -> dict[str, Result]:
+    """Those of its checks, and one for its workarounds."""
+    lacking = [name for name, w in device["workarounds"].items() if w["needed"] and not w["given"]]
+    verdict = {"status": "skip" if device["shortcoming"] else "pass"}
+    if lacking:
+        remedy = f"please report this, and meanwhile set WEBCLPY_WORKAROUNDS={','.join(lacking)}"
+        verdict = {"status": "fail", "detail": f"it needs more than webclpy gives it; {remedy}"}
+    return {**device["checks"], "workarounds": verdict}
 
 
-def _print_table(devices: list[Any], results: list[dict[str, Result]]) -> None:
+def _versions() -> dict[str, str]:
+    return {
+        "webclpy": webcl.__version__,
+        "system": platform.platform(),
+        "python": f"{platform.python_implementation()} {platform.python_version()}",
+        "numpy": np.__version__,
+    }
+
+
+def _print_table(devices: list[Result]) -> None:
     for number, device in enumerate(devices, 1):
-        print(f"device {number}: {device['name']} ({device['platform']})")
-    width = max(map(len, CHECKS))
+        print(
+            f"device {number}: {device['name']} ({device['platform']}, {device['driver_version']})"
+        )
+    results, width = [*map(_results, devices)], max(map(len, CHECKS))
     print(f"\n{'':{width}}", *(f"{number:>5}" for number in range(1, len(devices) + 1)))
-    for name in CHECKS:
+    for name in results[0]:
         statuses = (checks[name]["status"].replace("fail", "FAIL") for checks in results)
         print(f"{name:{width}}", *(f"{status:>5}" for status in statuses))
     print()
-    for number, checks in enumerate(results, 1):
+    for number, (device, checks) in enumerate(zip(devices, results, strict=True), 1):
+        if device["shortcoming"]:
+            print(f"device {number} is passed over: {device['shortcoming']}")
+            continue
         for name, result in checks.items():
             if result["status"] != "pass":
                 print(f"device {number}, {name}: {result['status']}: {result['detail']}")
-    statuses_found = [result["status"] for checks in results for result in checks.values()]
-    print(
-        "{} passed, {} failed, {} skipped".format(
-            *map(statuses_found.count, ["pass", "fail", "skip"])
-        )
-    )
+        needed = [
+            name for name, workaround in device["workarounds"].items() if workaround["needed"]
+        ]
+        print(f"device {number} needs these workarounds: {', '.join(needed) or 'none'}")

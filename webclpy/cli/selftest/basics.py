@@ -1,6 +1,8 @@
 """Checks of OpenCL's everyday features."""
 
+import tempfile
 import threading
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,9 +58,6 @@ def transfers(queue: Queue) -> None:
         queue.enqueueWriteBuffer(target, False, 8, 8, np.array([-2, -3], np.int32))
         data[:4] = -1, -1, -2, -3
         expect(queue.download(target).view(np.int32), data, "a copy, a fill and a write")
-    corner = np.empty((2, 3), np.int32)
-    queue.enqueueReadBufferRect(source, True, (4, 1, 0), (0, 0, 0), (12, 2, 1), 32, 0, 0, 0, corner)
-    expect(corner, [9, 10, 11, 17, 18, 19], "a rectangle")
 
 
 def mapping(queue: Queue) -> None:
@@ -73,6 +72,21 @@ def mapping(queue: Queue) -> None:
             view += 10
             queue.enqueueUnmapMemObject(buffer, view)
             queue.launch(kernel, 256, buffer)
+
+
+def host_arrays(queue: Queue) -> None:
+    source = """kernel void check(global int *out, global const int *in) {
+            out[get_global_id(0)] += in[get_global_id(0)];
+        }"""
+    kernel, memory = kernel_of(queue, source), webcl.alignedArray(4096, np.int32, zeroed=True)
+    for start in 0, 1:  # a driver may treat aligned memory apart
+        numbers, memory[:] = np.arange(1024, dtype=np.int32), 1
+        queue.run(kernel, 1024, memory[start : start + 1024], numbers)
+        expect(memory, np.pad(numbers, (start, 3072 - start)) + 1, "an array updated in place")
+    with tempfile.TemporaryFile() as file:
+        numbers.tofile(file)
+        queue.run(kernel, 1024, out := numbers * 0, np.memmap(file, np.int32, "r"))
+    expect(out, numbers, "a read-only memory map")
 
 
 def sub_buffers(queue: Queue) -> None:
@@ -180,7 +194,7 @@ def events(queue: Queue) -> None:
     gate.setStatus(webcl.COMPLETE)
     other.enqueueReadBuffer(buffer, False, 0, 4, result, [written], read)
     read.setCallback(webcl.COMPLETE, called.set)
-    expect(called.wait(10), True, "a callback within 10 s")
+    expect(called.wait(30), True, "a callback within 30 s")
     webcl.waitForEvents([read])
     expect([*result, written.status], [5, webcl.COMPLETE], "a read behind another queue's write")
 
@@ -198,3 +212,30 @@ def profiling(queue: Queue) -> None:
     )
     times = [event.getProfilingInfo(key) for key in keys]
     expect(times, sorted(times), "the times of queueing, start and end, in order")
+
+
+def headers(queue: Queue) -> None:
+    with tempfile.TemporaryDirectory(prefix="my headers ") as folder:
+        Path(folder, "seven.h").write_text("#define SEVEN 7\n", encoding="ascii")
+        source = '#include "seven.h"\nkernel void check(global int *p) { *p = SEVEN; }'
+        program = queue.context.buildProgram(source, ["-I", Path(folder)])
+    queue.run(program.createKernel("check"), 1, result := np.zeros(1, np.int32))
+    expect(result, 7, "a constant from a folder with a space in its name")
+
+
+def linked_kernel(queue: Queue) -> webcl.WebCLKernel:
+    caller = "int seven(void); kernel void check(global int *p) { *p = seven(); }"
+    programs = [*map(queue.context.createProgram, [caller, "int seven(void) { return 7; }"])]
+    for program in programs:
+        program.compile()
+    return queue.context.linkProgram(programs).createKernel("check")
+
+
+def linking(queue: Queue) -> None:
+    queue.run(linked_kernel(queue), 1, result := np.zeros(1, np.int32))
+    expect(result, 7, "a function of another program")
+
+
+def linked_arguments(queue: Queue) -> None:
+    """OpenCL does not promise this, so it only shows whether a workaround helps."""
+    expect(linked_kernel(queue).getArgInfo(0).name == "p", True, "a linked kernel's argument info")

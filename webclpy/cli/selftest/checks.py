@@ -5,8 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 from .. import demo
-from . import basics, special_values
+from . import basics, copies, special_values
 from .basics import Queue
+
+_SAMPLES = "evt", "base64", "filters"
 
 
 class Check(NamedTuple):
@@ -20,22 +22,27 @@ def _sample(name: str, queue: Queue) -> None:
         basics.expect(found, wanted, what)
 
 
-_INTEGERS = "char uchar short ushort int uint long ulong"
-
 CHECKS = {
     "transfers": Check(basics.transfers),
     "mapping": Check(basics.mapping),
+    "host arrays": Check(basics.host_arrays),
     "sub-buffers": Check(basics.sub_buffers),
-    "integer arguments": Check(partial(basics.arguments, _INTEGERS)),
+    "copies at offsets": Check(copies.linear),
+    "rectangular copies": Check(copies.rectangles),
+    "image copies": Check(copies.images, ("images",)),
+    "integer arguments": Check(partial(basics.arguments, "char uchar short ushort int uint")),
+    "long arguments": Check(partial(basics.arguments, "long ulong"), ("int64",)),
     "float arguments": Check(partial(basics.arguments, "float")),
     "double arguments": Check(partial(basics.arguments, "double"), ("fp64",)),
     "half arguments": Check(partial(basics.arguments, "half"), ("fp16",)),
-    "structs": Check(basics.structs),
+    "structs": Check(basics.structs, ("int64",)),
     "local memory": Check(basics.local_memory),
     "atomics": Check(basics.atomics),
     "images and samplers": Check(basics.images, ("images",)),
     "events": Check(basics.events),
-    "profiling": Check(basics.profiling),
+    "profiling": Check(basics.profiling, ("profiling",)),
+    "headers": Check(basics.headers),
+    "linking": Check(basics.linking, ("linker",)),
     "special halves in a buffer": Check(partial(special_values.in_buffer, "half")),
     "special floats in a buffer": Check(partial(special_values.in_buffer, "float")),
     "special doubles in a buffer": Check(partial(special_values.in_buffer, "double"), ("fp64",)),
@@ -44,11 +51,26 @@ CHECKS = {
     "special doubles in an image": Check(
         partial(special_values.in_image, "double"), ("images", "fp64")
     ),
-    "special halves as RGBA8 bits": Check(partial(special_values.as_bits, "half"), ("images",)),
-    "special floats as RGBA8 bits": Check(partial(special_values.as_bits, "float"), ("images",)),
+    "special halves as RGBA8 bits": Check(
+        partial(special_values.as_bits, "half"), ("images", "int64")
+    ),
+    "special floats as RGBA8 bits": Check(
+        partial(special_values.as_bits, "float"), ("images", "int64")
+    ),
     "special doubles as RGBA8 bits": Check(
         partial(special_values.as_bits, "double"), ("images", "fp64")
     ),
     "saturation in a normalized image": Check(special_values.saturation, ("images",)),
-    **{f"sample: {name}": Check(partial(_sample, name)) for name in ("evt", "base64", "filters")},
+    **{f"sample: {name}": Check(partial(_sample, name), ("int64",)) for name in _SAMPLES},
+}
+
+# Fields of the table of quirks, each with a check that fails where it is needed and not given.
+WORKAROUNDS = {
+    "mistakes_mappings": CHECKS["host arrays"],
+    "mistakes_sub_buffer_rectangles": CHECKS["rectangular copies"],
+    "mistakes_sub_buffer_images": CHECKS["image copies"],
+    "mistakes_image_offsets": CHECKS["image copies"],
+    "mistakes_optimized_vectors": CHECKS["sample: evt"],
+    "splits_folders": CHECKS["headers"],
+    "forgets_linked_arguments": Check(basics.linked_arguments, ("linker",)),
 }

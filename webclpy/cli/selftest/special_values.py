@@ -8,6 +8,7 @@ import webclpy as webcl
 
 from ..._arguments.types import NUMERIC
 from ...samples._device import Array
+from .._capabilities import missing
 from .basics import Queue, expect, kernel_of, pixels_of
 
 _ORDER = "+Infinity, -Infinity, NaN, -0.0, the largest value and a denormal"
@@ -25,6 +26,13 @@ def _expected(name: str) -> Array:
     return np.array(
         [np.inf, -np.inf, np.nan, -0.0, limits.max, limits.smallest_subnormal], limits.dtype
     )
+
+
+def _flushed(queue: Queue, found: Array, expected: Array) -> Array:
+    """A device need not keep the denormals of floats and halves."""
+    if found[-1] == 0 and expected.itemsize < 8 and missing(queue.device, ["denormals"]):
+        expected[-1] = 0
+    return expected
 
 
 def _kernel(queue: Queue, name: str, parameter: str, statement: str) -> webcl.WebCLKernel:
@@ -52,7 +60,7 @@ def in_buffer(name: str, queue: Queue) -> None:
     queue.run(
         _kernel(queue, name, f"global {name} *out", store), 6, out := np.ones_like(_expected(name))
     )
-    expect(out, _expected(name), _ORDER)
+    expect(out, _flushed(queue, out, _expected(name)), _ORDER)
 
 
 def in_image(name: str, queue: Queue) -> None:
@@ -90,7 +98,8 @@ def as_bits(name: str, queue: Queue) -> None:
         2,
     )
     expected = _expected(name)
-    expect(np.hstack(list(pixels)).view(expected.dtype)[:, 0], expected, _ORDER)
+    found = np.hstack(list(pixels)).view(expected.dtype)[:, 0]
+    expect(found, _flushed(queue, found, expected), _ORDER)
 
 
 def saturation(queue: Queue) -> None:

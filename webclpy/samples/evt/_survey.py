@@ -8,7 +8,7 @@ import numpy as np
 
 import webclpy as webcl
 
-from .._device import ALIGNMENT, Array, Device, Kernels, define, pieces
+from .._device import ALIGNMENT, MOST_GROUP_SIZE, Array, Device, Kernels, define, pieces
 from ._events import Events, unpack_triggers
 from ._formats import Format
 
@@ -35,11 +35,11 @@ def block_words_for(device: Device, words: int) -> int:
 
 def _kernels(device: Device, layout: Format) -> Kernels:
     sources = "lanes.cl", "evt_words.cl", "evt_state.cl", layout.source, "evt_emit.cl", "evt.cl"
-    return device.kernels(*sources, macros=_macros(layout, device.group_size))
+    return device.kernels(*sources, macros=_macros(layout))
 
 
 @cache
-def _macros(layout: Format, scan_items: int) -> str:
+def _macros(layout: Format) -> str:
     return define(
         Word=layout.typed_part,
         WORD_BYTES=layout.word_bytes,
@@ -48,7 +48,7 @@ def _macros(layout: Format, scan_items: int) -> str:
         HIGH_SHIFT=layout.high_shift,
         CLOCK_BITS=layout.clock_bits,
         ROLLOVER_FALL=layout.rollover_fall,
-        SCAN_ITEMS=scan_items,
+        MOST_GROUP_SIZE=MOST_GROUP_SIZE,
     )
 
 

@@ -84,7 +84,7 @@ def _filter(device: Device, array: Array, plan: Plan) -> Array:
 
         out = webcl.alignedArray(tile.shape, tile.dtype)
         arguments = *device.input(tile), *shape, *lines, *plan.arguments
-        device.run(kernel, groups * device.group_size, *arguments, outputs=[out])
+        device.run(kernel, groups * device.group_size(kernel), *arguments, outputs=[out])
         return out
 
     # The table of rows takes four bytes for each.
