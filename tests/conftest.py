@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from support import skip_on
 
 import webclpy as webcl
+from webclpy.cli import main
 from webclpy.samples import _device
 
 settings.register_profile(
@@ -132,6 +133,20 @@ def python():
         if check:
             assert (done.returncode, done.stderr) == (0, ""), done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def webclpy(tmp_path, monkeypatch, capsysbinary):
+    """Runs the command in an empty folder, and returns its status, output and complaints."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run(*arguments):
+        status = main(list(arguments))
+        out, err = capsysbinary.readouterr()
+        return status, out, err.decode()
 
     return run
 
