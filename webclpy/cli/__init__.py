@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 import webclpy as webcl
 
 from ._errors import EXPECTED, report
+from ._streams import drop_unwritable_output, replace_closed_streams
 
 _COMMANDS = {
     "devices": "list the OpenCL devices",
@@ -24,6 +24,7 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    replace_closed_streams()
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(
         prog="webclpy", epilog="WEBCLPY_DEVICE chooses the device: cpu, gpu or part of a name."
@@ -34,7 +35,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=summary, description=summary)
         if name in arguments[:1]:
             importlib.import_module(f".{name}", __name__).configure(command)
-    options = parser.parse_args(arguments)
+    try:
+        options = parser.parse_args(arguments)
+    except SystemExit as stop:
+        if stop.code and "base64" in arguments[:1]:
+            return 1  # coreutils' status for a usage error
+        raise
 
     # Unwind on a plain `kill` too, so that no temporary file stays behind.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
@@ -42,11 +48,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = options.run(options)
         sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        drop_unwritable_output()
         return 141
     except KeyboardInterrupt:
         return 130
     except EXPECTED as error:
         report(error)
+        drop_unwritable_output()
         return 1
     return status

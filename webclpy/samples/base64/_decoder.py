@@ -11,23 +11,40 @@ from ._blocks import block_size_for, kernels_for, output_for, room_in
 from ._lines import Lines
 
 _SPACES = b" \t\r\n"
+# The symbols whose spare bits are zero, by how many pads are due after them.
+_CLEAN_ENDS = {1: list(b"AEIMQUYcgkosw048"), 2: list(b"AQgw")}
 
 
 class DecodeError(ValueError):
-    """The text is not base64. `offset` is the first bad byte's."""
+    """The text is not base64.
+
+    `offset` is the first bad byte's, and `decoded` is what the call had decoded before it.
+    """
 
     def __init__(self, problem: str, offset: int) -> None:
         super().__init__(problem, offset)
         self.problem, self.offset = problem, offset
+        self.decoded: Array = np.empty(0, np.uint8)
 
     def __str__(self) -> str:
         return f"invalid base64 at offset {self.offset}: {self.problem}"
 
 
 class Decoder:
-    """Decodes a text that comes in parts, cut anywhere. Errors count from `offset`."""
+    """Decodes a text that comes in parts, cut anywhere. Errors count from `offset`.
 
-    def __init__(self, *, urlsafe: bool = False, offset: int = 0, queue: Queue = None) -> None:
+    With `canonical`, the bits that a text's last symbol has to spare must be zero.
+    """
+
+    def __init__(
+        self,
+        *,
+        urlsafe: bool = False,
+        canonical: bool = False,
+        offset: int = 0,
+        queue: Queue = None,
+    ) -> None:
+        self._is_canonical = canonical
         self._device = Device(queue)
         self._kernels = kernels_for(self._device, urlsafe)
         self._offset, self._symbols = offset, 0
@@ -48,7 +65,11 @@ class Decoder:
                 if last := _stripped_length(part[:stop], _SPACES):
                     self._last_symbol = int(part[last - 1]), self._offset + last - 1
             if stop < len(part):
-                self._take_padding(part[stop:], self._offset + stop)
+                try:
+                    self._take_padding(part[stop:], self._offset + stop)
+                except DecodeError as error:
+                    error.decoded = result[:written]
+                    raise
             self._offset += len(part)
         return result[:written]
 
@@ -70,20 +91,40 @@ class Decoder:
                 text = text[cut:]
             self._symbols, self._pads = 0, []
         places = np.flatnonzero(~np.isin(text, list(_SPACES)))
-        is_pad, phase = np.append(text[places] == ord("="), False), self._symbols % 4
-        ends = np.flatnonzero(is_pad)
-        ends = ends[(ends + phase) % 4 == 3]
-        pads = np.concatenate([ends, ends[is_pad[ends - 1]] - 1])
+        pads, phase = self._closing_pads(text[places]), self._symbols % 4
         text = text.copy()
         text[places[pads]] = ord("A")
-        return np.delete(self.feed(text), (pads + phase) * 3 // 4 - phase * 3 // 4)
+        zeros = (pads + phase) * 3 // 4 - phase * 3 // 4
+        try:
+            return np.delete(self.feed(text), zeros)
+        except DecodeError as error:
+            error.decoded = np.delete(error.decoded, zeros[zeros < len(error.decoded)])
+            raise
 
     def finish(self) -> None:
         """Checks that the text may end here."""
-        if self._symbols % 4 == 1:
-            raise DecodeError("the last character is alone in its group", self._last_symbol[1])
+        self._check_last_symbol()
         if 0 < len(self._pads) < -self._symbols % 4:
             raise DecodeError("half of the padding is missing", self._pads[0])
+
+    def _check_last_symbol(self) -> None:
+        (symbol, offset), pads_due = self._last_symbol, -self._symbols % 4
+        if pads_due == 3:
+            raise DecodeError("the last character is alone in its group", offset)
+        if pads_due and self._is_canonical and symbol not in _CLEAN_ENDS[pads_due]:
+            raise DecodeError("the last character has bits left over", offset)
+
+    def _closing_pads(self, characters: Array) -> Array:
+        """The indices of the pads that rightly complete a group, in a part with no white space."""
+        characters = np.append(characters, np.uint8(self._last_symbol[0]))  # found at index -1
+        is_pad = characters == ord("=")
+        ends = np.flatnonzero(is_pad)
+        ends = ends[(ends + self._symbols % 4) % 4 == 3]
+        singles, pairs = ends[~is_pad[ends - 1]], ends[is_pad[ends - 1]]
+        if self._is_canonical:
+            singles = singles[np.isin(characters[singles - 1], _CLEAN_ENDS[1])]
+            pairs = pairs[np.isin(characters[pairs - 2], _CLEAN_ENDS[2])]
+        return np.concatenate([singles, pairs, pairs - 1])
 
     def _decode(self, text: Array, out: Array, is_ours: bool) -> int:
         """Returns the index of the first character that is neither a symbol nor white space."""
@@ -108,10 +149,10 @@ class Decoder:
                 return len(text)
             surplus, unread = faults.T
             starts[1:] = starts[1:] + surplus.cumsum()
-            if unread.any():  # an error follows, so the bytes do not matter
+            if unread.any():  # a wrong guess may have misplaced the bytes before the bad one
                 block = int(unread.nonzero()[0][0])
-                self._symbols += int(starts[block + 1]) - phase
-                return min((block + 1) * block_size, len(text)) - int(unread[block])
+                stop = min((block + 1) * block_size, len(text)) - int(unread[block])
+                return stop and self._decode(text[:stop], out, is_ours)
 
     def _take_padding(self, rest: Array, offset: int) -> None:
         for piece in pieces(len(rest), 1 << 16):
@@ -123,8 +164,7 @@ class Decoder:
                         "data after padding" if self._pads else f"unexpected byte {text[0]:#04x}"
                     )
                     raise DecodeError(problem, at)
-                if self._symbols % 4 == 1:
-                    self.finish()
+                self._check_last_symbol()
                 if len(self._pads) == -self._symbols % 4:
                     raise DecodeError("too much padding", at)
                 self._pads.append(at)
