@@ -2,7 +2,6 @@
 
 import errno
 import io
-import os
 import sys
 from typing import Any, NoReturn
 
