@@ -1,120 +1,87 @@
-"""Picture files as grey, RGB or RGBA arrays, through Pillow."""
+"""Reads and writes picture files through Pillow, so that the output is stored as the input was."""
 
 import warnings
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from ..samples._device import Array
-from ._errors import from_cli_extra
 from ._output import replacing
+from ._picture_modes import Picture, compacted, filterable, fitted, pillow
+from ._picture_settings import Settings, fit_to_tiff, settings_of
 
-_WITH_ALPHA = {"PNG", "TIFF", "WEBP", "GIF", "TGA", "ICO", "AVIF", "JPEG2000", "QOI"}
 _WITH_FRAMES = {"PNG", "TIFF", "WEBP", "GIF", "AVIF"}
-_WITH_16_BITS = {"PNG", "TIFF", "PPM", "JPEG2000"}
 
 
-def _pillow() -> Any:
-    return from_cli_extra("PIL.Image", "pillow")
+class Frame(NamedTuple):
+    picture: Picture
+    duration: float
+    # These are None if the format changes.
+    stored_mode: str | None = None
+    compression: str | None = None
 
 
 def format_for(path: Path) -> str:
-    format: str | None = _pillow().registered_extensions().get(path.suffix.lower())
-    if format is None or format not in _pillow().SAVE:
+    format: str | None = pillow().registered_extensions().get(path.suffix.lower())
+    if format is None or format not in pillow().SAVE:
         raise ValueError(f"{path}: the name must end in a picture format's suffix, such as .png")
     return format
 
 
-class Frame(NamedTuple):
-    pixels: Array
-    profile: bytes | None  # of its colours
-    timing: dict[str, Any]
-
-
-def load(path: Path, output_format: str) -> list[Frame]:
+def load(path: Path, output_format: str) -> tuple[list[Frame], Settings]:
     """Upright frames: all of an animation or a stack if it keeps its format, and else the first."""
-    pillow, operations = _pillow(), from_cli_extra("PIL.ImageOps", "pillow")
-    warnings.simplefilter("ignore", pillow.DecompressionBombWarning)
-    frames = []
+    warnings.simplefilter("ignore", pillow().DecompressionBombWarning)
     try:
-        with pillow.open(path) as stored:
-            is_kept = stored.format == output_format and output_format in _WITH_FRAMES
-            for index in range(getattr(stored, "n_frames", 1) if is_kept else 1):
+        with pillow().open(path) as stored:
+            settings = settings_of(stored, output_format)
+            is_same_format = stored.format == output_format
+            has_frames = is_same_format and output_format in _WITH_FRAMES
+            frames = []
+            for index in range(getattr(stored, "n_frames", 1) if has_frames else 1):
                 if index:
                     stored.seek(index)
-                picture = operations.exif_transpose(stored)
-                timing = {
-                    key: stored.info[key] for key in ("duration", "loop") if key in stored.info
-                }
-                frames.append(Frame(*_pixels_and_profile(picture), timing))
-    except pillow.UnidentifiedImageError:
+                frames.append(_frame_of(stored, is_same_format))
+            return frames, settings
+    except pillow().UnidentifiedImageError:
         raise ValueError(f"{path}: this is no picture that Pillow can read") from None
-    except (OSError, SyntaxError, EOFError, pillow.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, pillow().DecompressionBombError) as error:
         raise ValueError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
-    return frames
 
 
-def _pixels_and_profile(picture: Any) -> tuple[Array, bytes | None]:
-    profile = picture.info.get("icc_profile")
-    if picture.mode.startswith("I"):
-        pixels = np.asarray(picture)
-        if not 0 <= pixels.min() <= pixels.max() <= 0xFFFF:
-            return pixels.astype(np.float32), profile
-        return pixels.astype(np.uint16), profile
-    if picture.has_transparency_data:
-        mode = "RGBA"
-    else:
-        mode = {"1": "L", "L": "L", "F": "F"}.get(picture.mode, "RGB")
-    is_same_space = picture.mode in (mode, "P", "RGB")
-    return np.asarray(picture.convert(mode)), profile if is_same_space else None
+def _frame_of(stored: Picture, is_same_format: bool) -> Frame:
+    upright = pillow("ImageOps").exif_transpose(stored)
+    picture = filterable(upright, stored.format)
+    # Writers look here too. The rest is metadata, or is true only of the stored pixels.
+    picture.info = {
+        key: picture.info[key] for key in ("icc_profile", "transparency") if key in picture.info
+    }
+    frame = Frame(picture, stored.info.get("duration", 0))
+    if not is_same_format:
+        return frame
+    return frame._replace(stored_mode=upright.mode, compression=stored.info.get("compression"))
 
 
-def luminance(pixels: Array) -> Array:
-    if pixels.ndim == 2:
-        return pixels
-    return np.asarray(_pillow().fromarray(_on_white(pixels)).convert("L"))
-
-
-def blurred(pixels: Array, blur: Callable[[Array], Array]) -> Array:
-    """Weighs colours by their opacity, so that those of invisible pixels do not bleed."""
-    if pixels.shape[2:] != (4,) or pixels[..., 3].min() == 255:
-        return blur(pixels)
-    weighted = pixels.astype(np.float32)
-    weighted[..., :3] *= weighted[..., 3:]
-    result = blur(weighted)
-    result[..., :3] /= np.maximum(result[..., 3:], 1e-6)
-    return result.round().clip(0, 255).astype(np.uint8)
-
-
-def save(frames: list[Frame], path: Path, format: str) -> None:
-    first, *rest = (_picture_for(format, frame.pixels, path) for frame in frames)
-    options: dict[str, Any] = {"quality": 95} if format in ("JPEG", "WEBP") else {}
-    if profile := frames[0].profile:
-        options["icc_profile"] = profile
+def save(frames: list[Frame], settings: Settings, path: Path, format: str) -> None:
+    is_animation = len(frames) > 1 and format != "TIFF"
+    pictures = [_picture_for(format, frame, is_animation) for frame in frames]
+    first, *rest = pictures
+    settings = settings.copy()
+    if format == "TIFF":  # each page has its own profile
+        fit_to_tiff(pictures, settings)
+    elif profile := first.info.get("icc_profile"):
+        settings["icc_profile"] = profile
     if rest:
-        options |= frames[0].timing | {"save_all": True, "append_images": rest}
-        options["duration"] = [frame.timing.get("duration", 0) for frame in frames]
-        if format == "GIF":  # each frame is whole, so the last must not show through it
-            options["disposal"] = 2
+        timed = frames[1:] if settings.get("default_image") else frames
+        durations = [frame.duration for frame in timed]
+        settings |= {"save_all": True, "append_images": rest, "duration": durations}
+        if format == "GIF" and any(picture.has_transparency_data for picture in pictures):
+            settings["disposal"] = 2  # each frame is whole, so the last must not show through it
     with replacing(path) as file:
-        first.save(file, format, **options)
+        first.save(file, format, **settings)
 
 
-def _picture_for(format: str, pixels: Array, path: Path) -> Any:
-    if format not in _WITH_ALPHA:
-        pixels = _on_white(pixels)
-    if pixels.dtype == np.uint16 and format not in _WITH_16_BITS:
-        pixels = (pixels / 257).round().astype(np.uint8)
-    if pixels.dtype == np.float32 and format != "TIFF":
-        raise ValueError(f"{path}: only TIFF can hold this picture's 32-bit values")
-    return _pillow().fromarray(pixels)
-
-
-def _on_white(pixels: Array) -> Array:
-    if pixels.shape[2:] != (4,):
-        return pixels
-    paper, picture = _pillow().new("RGB", pixels.shape[1::-1], "white"), _pillow().fromarray(pixels)
-    paper.paste(picture, mask=picture)
-    return np.asarray(paper)
+def _picture_for(format: str, frame: Frame, is_animation: bool) -> Picture:
+    picture = fitted(frame.picture, format)
+    if frame.stored_mode and not is_animation:  # whose frames would have to share a palette
+        picture = compacted(picture, frame.stored_mode, format)
+    if frame.compression:
+        picture.info["compression"] = frame.compression
+    return picture

@@ -1,13 +1,20 @@
 """`webclpy filter`."""
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from ..samples import filters
+from ..samples._device import Array
 from . import _pictures
 from ._options import count
 from ._output import refuse_overwriting
+from ._picture_modes import Picture, luminance, pillow, with_pixels
+
+Blur = Callable[[Array], Array]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,18 +36,52 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     refuse_overwriting(options.output, [options.input])
     format = _pictures.format_for(options.output)
-    frames = [_filtered(frame, options) for frame in _pictures.load(options.input, format)]
-    _pictures.save(frames, options.output, format)
+    frames, settings = _pictures.load(options.input, format)
+    frames = [frame._replace(picture=_filtered(frame.picture, options)) for frame in frames]
+    _pictures.save(frames, settings, options.output, format)
     return 0
 
 
-def _filtered(frame: _pictures.Frame, options: argparse.Namespace) -> _pictures.Frame:
+def _filtered(picture: Picture, options: argparse.Namespace) -> Picture:
     if options.kind == "step":
-        grey = _pictures.luminance(frame.pixels)
-        threshold = options.threshold * (257 if grey.dtype == "uint16" else 1)
-        return frame._replace(pixels=filters.step(grey, threshold=threshold), profile=None)
+        return _edges(picture, options.threshold)
     if options.kind == "box":
-        blur = partial(filters.box, radius=options.radius)
+        return _blurred(picture, partial(filters.box, radius=options.radius))
+    return _blurred(picture, partial(filters.gaussian, sigma=options.sigma))
+
+
+def _edges(picture: Picture, threshold: float) -> Picture:
+    grey = np.asarray(luminance(picture), np.float32 if picture.mode == "I" else None)
+    scale = 257 if picture.mode == "I;16" else 1
+    return pillow().fromarray(filters.step(grey, threshold=threshold * scale))
+
+
+def _blurred(picture: Picture, blur: Blur) -> Picture:
+    pixels = np.asarray(picture)
+    if picture.mode == "I":
+        pixels = _blurred_int32(pixels, blur)
+    elif picture.mode == "LA":  # no filter takes two channels
+        pixels = _blurred_by_opacity(pixels[..., [0, 0, 0, 1]], blur)[..., 2:]
+    elif picture.mode == "RGBA":
+        pixels = _blurred_by_opacity(pixels, blur)
     else:
-        blur = partial(filters.gaussian, sigma=options.sigma)
-    return frame._replace(pixels=_pictures.blurred(frame.pixels, blur))
+        pixels = blur(pixels)
+    return with_pixels(picture, pixels, picture.mode)
+
+
+def _blurred_by_opacity(pixels: Array, blur: Blur) -> Array:
+    """Weighs colours by their opacity, so that those of invisible pixels do not bleed."""
+    if pixels[..., 3].min() == 255:
+        return blur(pixels)
+    weighted = pixels.astype(np.float32)
+    weighted[..., :3] *= weighted[..., 3:]
+    result = blur(weighted)
+    result[..., :3] /= np.maximum(result[..., 3:], 1e-6)
+    return result.round().clip(0, 255).astype(np.uint8)
+
+
+def _blurred_int32(pixels: Array, blur: Blur) -> Array:
+    """A float32 has only 24 bits, so what it rounds away is blurred on its own."""
+    rounded = pixels.astype(np.float32)
+    result = blur(rounded).astype(np.float64) + blur((pixels - rounded).astype(np.float32))
+    return result.round().clip(-(2**31), 2**31 - 1).astype(np.int32)
