@@ -230,6 +230,15 @@ def test_an_animation_with_holes_comes_back(filtered, suffix, settings):
             assert result.info.get(key) == source.info.get(key)
 
 
+def test_holes_return_after_a_gif_frame_that_has_none(filtered):
+    first, *rest = (Image.fromarray(np.uint8([row])) for row in ([0, 1], [2, 1], [0, 1]))
+    for frame in first, *rest:
+        frame.putpalette([0, 0, 0, 255, 0, 0, 0, 0, 255])
+    settings = {"transparency": 0, "disposal": 2, "optimize": False}
+    filtered(first, "gif", save_all=True, append_images=rest, **settings)
+    assert shown("out.gif")[:, 0, 0, 3].tolist() == [0, 255, 0]
+
+
 @pytest.mark.parametrize(
     ("arguments", "expected"), [("box", ("L", "tiff_adobe_deflate")), ("step", ("1", "group4"))]
 )

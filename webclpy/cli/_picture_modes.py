@@ -76,6 +76,14 @@ def compacted(picture: Picture, stored_mode: str, format: str) -> Picture:
     return picture
 
 
+def add_invisible_colour(picture: Picture) -> None:
+    """Some viewers clear a GIF's frame to a solid background if its palette has none."""
+    palette = picture.getpalette()
+    if not picture.has_transparency_data and len(palette) < 3 * 256:
+        picture.putpalette(palette + _INVISIBLE[:3].tolist())
+        picture.info["transparency"] = len(palette) // 3
+
+
 @cache
 def _holds(format: str, mode: str, colour: int | tuple[int, ...]) -> bool:
     """Asks Pillow by trying, since its formats gain modes from version to version."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ._output import replacing
-from ._picture_modes import Picture, compacted, filterable, fitted, pillow
+from ._picture_modes import Picture, add_invisible_colour, compacted, filterable, fitted, pillow
 from ._picture_settings import Settings, fit_to_tiff, settings_of
 
 _WITH_FRAMES = {"PNG", "TIFF", "WEBP", "GIF", "AVIF"}
@@ -73,7 +73,10 @@ def save(frames: list[Frame], settings: Settings, path: Path, format: str) -> No
         durations = [frame.duration for frame in timed]
         settings |= {"save_all": True, "append_images": rest, "duration": durations}
         if format == "GIF" and any(picture.has_transparency_data for picture in pictures):
-            settings["disposal"] = 2  # each frame is whole, so the last must not show through it
+            # Each frame is whole, so the last must not show through it.
+            settings |= {"disposal": 2, "optimize": False}
+            for picture in pictures:
+                add_invisible_colour(picture)
     with replacing(path) as file:
         first.save(file, format, **settings)
 
