@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from support import driver, needs, skip_on
 
 import webclpy as webcl
+from webclpy.cli import main
 from webclpy.cli.selftest.checks import WORKAROUNDS
 from webclpy.samples import _device
 
@@ -145,6 +146,20 @@ def python():
         if check:
             assert (done.returncode, done.stderr) == (0, ""), done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def webclpy(tmp_path, monkeypatch, capsysbinary):
+    """Runs the command in an empty folder, and returns its status, output and complaints."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run(*arguments):
+        status = main(list(arguments))
+        out, err = capsysbinary.readouterr()
+        return status, out, err.decode()
 
     return run
 

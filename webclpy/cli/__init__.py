@@ -3,7 +3,6 @@
 import argparse
 import importlib
 import io
-import os
 import sys
 from collections.abc import Sequence
 
@@ -11,6 +10,7 @@ import webclpy as webcl
 
 from .._runtime.shutdown import INTERRUPTED_STATUS
 from ._errors import EXPECTED, is_closed_pipe, report
+from ._streams import drop_unwritable_output, replace_closed_streams
 
 _COMMANDS = {
     "devices": "list the OpenCL devices",
@@ -25,6 +25,7 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    replace_closed_streams()
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(
         prog="webclpy", epilog="WEBCLPY_DEVICE chooses the device: cpu, gpu or part of a name."
@@ -35,7 +36,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=summary, description=summary)
         if name in arguments[:1]:
             importlib.import_module(f".{name}", __name__).configure(command)
-    options = parser.parse_args(arguments)
+    try:
+        options = parser.parse_args(arguments)
+    except SystemExit as stop:
+        if stop.code and "base64" in arguments[:1]:
+            return 1  # coreutils' status for a usage error
+        raise
 
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a name's letters
@@ -46,9 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.last_value = interrupt  # as after any uncaught exception, the exit waits for no work
         return INTERRUPTED_STATUS
     except EXPECTED as error:
-        if is_closed_pipe(error):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
-            return 141
-        report(error)
-        return 1
+        if not is_closed_pipe(error):
+            report(error)
+        drop_unwritable_output()
+        return 141 if is_closed_pipe(error) else 1
     return status
