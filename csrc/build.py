@@ -15,7 +15,7 @@ from typing import NamedTuple
 from cffi import FFI, CDefError
 
 HERE = Path(__file__).parent
-C_FILES = ["locking", "driver", "framework", "termination", "host_memory"]
+C_FILES = ["locking", "driver", "framework", "termination", "host_memory", "mapped_files"]
 C_FILES += ["handles", "commands", "waiting", "launch", "module"]
 HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")  # without one there is no limited API
 HOST_POINTERS = "ptr", "host_ptr", "mapped_ptr"

@@ -101,3 +101,24 @@ void copy_memory(uintptr_t target, uintptr_t source, size_t size) {
         PyThread_free_lock(pieces[i].is_copying);
     }
 }
+
+/* Pinned memory is a buffer that the driver keeps on the host, and that stays mapped. */
+
+enum { MAP_READ_WRITE = 3 };
+
+outcome pin_memory(cl_command_queue queue, cl_mem buffer, size_t size) {
+    struct pinning *pinning = driver.clEnqueueMapBuffer ? malloc(sizeof *pinning) : NULL;
+    if (!pinning) return driver.clEnqueueMapBuffer ? OUT_OF_HOST_MEMORY : missing_call;
+    cl_int status;
+    *pinning = (struct pinning){queue, buffer, driver.clEnqueueMapBuffer(queue, buffer, 1, MAP_READ_WRITE, 0, size, 0, NULL, NULL, &status)};
+    if (!status) return (uintptr_t)pinning;
+    free(pinning);
+    return status;
+}
+
+void unpin_memory(uintptr_t id) {
+    struct pinning *pinning = (struct pinning *)id;
+    CALL(clEnqueueUnmapMemObject, pinning->queue, pinning->buffer, pinning->address, 0, NULL, NULL);
+    CALL(clFinish, pinning->queue);
+    free(pinning);
+}

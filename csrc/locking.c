@@ -34,3 +34,32 @@ static void drop(PyObject **reference) {
     *reference = NULL;
     if (object) UNLOCKED(Py_DECREF(object));
 }
+
+/* `with Held(lock):` is `with lock:`, which in Python 3.14 keeps the lock for good if Ctrl-C lands just
+ * after it is taken. This lets go then too, as it is dropped. */
+typedef struct {
+    PyObject_HEAD
+    PyObject *release;
+} Held;
+
+static PyObject *held_new(PyTypeObject *type, PyObject *given, PyObject *keywords) {
+    PyObject *lock = PyTuple_GetItem(given, 0), *release = lock ? PyObject_GetAttrString(lock, "release") : NULL;
+    Held *self = release ? (Held *)PyType_GenericAlloc(type, 0) : NULL;
+    PyObject *taken = self ? PyObject_CallMethod(lock, "acquire", NULL) : NULL;
+    if (taken) self->release = Py_NewRef(release);
+    else Py_CLEAR(self);
+    Py_XDECREF(taken);
+    Py_XDECREF(release);
+    return (PyObject *)self;
+}
+
+static PyObject *held_enter(Held *self, PyObject *unused) { Py_RETURN_NONE; }
+
+static PyObject *held_exit(Held *self, PyObject *unused) {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    if (self->release) Py_XDECREF(PyObject_CallNoArgs(self->release));
+    Py_CLEAR(self->release);
+    PyErr_Restore(type, error, traceback);
+    Py_RETURN_NONE;
+}

@@ -35,6 +35,15 @@ static PyMemberDef holder_members[] = {{"_handle", T_OBJECT_EX, offsetof(Holder,
 static PyType_Slot holder_slots[] = {{Py_tp_dealloc, holder_dealloc}, {Py_tp_members, holder_members}, {0}};
 static PyType_Spec holder_spec = {NAMED("Holder"), sizeof(Holder), 0, SUBCLASSABLE, holder_slots};
 
+static void held_dealloc(Held *self) {
+    Py_DECREF(held_exit(self, NULL));
+    free_object(self);
+}
+
+static PyMethodDef held_methods[] = {METHOD("__enter__", held_enter, METH_NOARGS), METHOD("__exit__", held_exit, METH_VARARGS), {NULL}};
+static PyType_Slot held_slots[] = {{Py_tp_new, held_new}, {Py_tp_dealloc, held_dealloc}, {Py_tp_methods, held_methods}, {0}};
+static PyType_Spec held_spec = {NAMED("Held"), sizeof(Held), 0, Py_TPFLAGS_DEFAULT, held_slots};
+
 static PyObject *queue_new(PyTypeObject *type, PyObject *given, PyObject *keywords) {
     static int count;
     Queue *self = (Queue *)handle_new(type, given, keywords);
@@ -133,6 +142,7 @@ void add_types(uintptr_t module_id) {
     kernel_type = add_type(&kernel_spec, handle_type);
     command_type = add_type(&command_spec, NULL);
     add_type(&queue_spec, handle_type);
+    add_type(&held_spec, NULL);
     PyModule_AddFunctions(module, functions);
     PyModule_AddObjectRef(module, "tasks", tasks = PyList_New(0));
     PyModule_AddObjectRef(module, "unreported", unreported = PyList_New(0));

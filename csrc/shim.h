@@ -34,6 +34,12 @@ struct signature {
     struct parameter parameters[];
 };
 
+struct pinning {
+    cl_command_queue queue;
+    cl_mem buffer;
+    void *address;
+};
+
 void add_types(uintptr_t module_id);
 
 const char *open_loader(const char *path);
@@ -52,6 +58,12 @@ outcome take_memory(size_t size, int zeroed);
 void return_memory(uintptr_t address);
 void copy_memory(uintptr_t target, uintptr_t source, size_t size);
 void free_spare_memory(double idle_seconds);
+outcome pin_memory(cl_command_queue queue, cl_mem buffer, size_t size);
+void unpin_memory(uintptr_t pinning);
+
+outcome watch_mapping(uintptr_t start, size_t size);
+int is_torn(uintptr_t watch);
+void end_watch(uintptr_t watch);
 
 void await_alarm(double seconds);
 void ring_alarm(void);

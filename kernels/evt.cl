@@ -1,13 +1,10 @@
 /* Decodes an event stream in parallel blocks: summarize each, scan the summaries for each block's
- * starting state and place in the output, then emit. _survey.py lists the files before this one.
+ * starting state and place in the output, then walk each block (evt_walk.cl). _programs.py lists the
+ * files of each program.
  *
  * Summaries are passed as uints, which spares the binding a build to measure the struct. */
 
 #define EMPTY_SUMMARY {0, 0, 0, 0, NONE, NONE, 0, NONE, 0, NONE, NONE, NONE, 0}
-
-INLINE Span block_span(global const uchar *bytes, uint word_count, uint block_words, uint block) {
-    return (Span){bytes, block * block_words, min((block + 1) * block_words, word_count)};
-}
 
 /* Adds up what needs no order: the counts, the types, and the range of TIME_HIGH. */
 CALLED Summary tally(Span span) {
@@ -115,25 +112,3 @@ KERNEL survey(global const uchar *bytes, uint skip, uint word_count, uint block_
         states[block + 1] = join(states[block], summary_of(block_span(bytes + skip, word_count, block_words, block)));
 }
 #endif
-
-/* Decodes the blocks from `first` to just before `last`, into the columns from `offset` on. */
-KERNEL emit(global const uchar *bytes, uint skip, uint word_count, uint block_words, global const uint *uints,
-            uint first, uint last, uint offset, long origin, global ushort *x, global ushort *y, global uchar *p, global uchar *camera,
-            global long *t, global long2 *triggers) {
-    global const Summary *states = (global const Summary *)uints;
-    uint block = first + get_global_id(0);
-    if (block >= last) return;
-    Summary before = states[block], after = states[block + 1];
-    Output out = {
-        x, y, p, camera, t, triggers,
-        offset + before.events - states[first].events, offset + after.events - states[first].events,
-        before.triggers - states[first].triggers, after.triggers - states[first].triggers,
-        ((long)before.rollovers << CLOCK_BITS) - origin, before.high,
-    };
-    bool clock_is_plain = before.high != NONE && after.rollovers == before.rollovers;
-    uint watched = after.types & (1 << TRIGGER | !clock_is_plain << TIME_HIGH);
-    Span span = block_span(bytes + skip, word_count, block_words, block);
-    /* The second compiles to a loop without the work that vectors need. */
-    if (!ON_CPU || after.types & VECTOR_TYPES) emit_span(span, before, VECTOR_TYPES, watched, &out);
-    else emit_span(span, before, false, watched, &out);
-}

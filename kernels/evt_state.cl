@@ -10,7 +10,8 @@ typedef struct {
     uint low, row;
     uint base, advance;                /* of vectors: the last base, and how far x has moved since */
     uint types;                        /* a bit for each type of word in the last block */
-    uint unused[2];
+    uint is_cut;                       /* whether a range of time may take only part of the last block */
+    uint unused;
 } Summary;
 
 /* Sixteen words, decoded. Each has an event for every bit of its mask: at its place, moved along x

@@ -16,6 +16,10 @@ typedef struct {
     uint start, end; /* in words */
 } Span;
 
+INLINE Span block_span(global const uchar *bytes, uint word_count, uint block_words, uint block) {
+    return (Span){bytes, block * block_words, min((block + 1) * block_words, word_count)};
+}
+
 INLINE uint or_zero(uint value) { return value == NONE ? 0 : value; }
 
 INLINE uint part_at(Span span, size_t index, uint offset) { return LOAD(Word, span.bytes + index * WORD_BYTES + offset); }

@@ -16,9 +16,9 @@ typedef VECTOR_OF(uint) Uints;
 /* `mirror` is the reflected index of each row from -radius_y on, and then that of each sample in
  * a line's two margins. A line starts `margin` Sums into its `line_size`. */
 #define PARAMETERS \
-    global const uchar *bytes, uint skip, uint height, uint length, uint channels, uint radius_y, uint radius_x, \
+    global const Sample *image, uint skip, uint height, uint length, uint channels, uint radius_y, uint radius_x, \
     global const uint *mirror, uint margin, uint line_size, uint lines, global Sum *scratch
-#define SOURCE_ROW(index) ((global const Sample *)(bytes + skip) + (size_t)mirror[index] * length)
+#define SOURCE_ROW(index) (image + skip + (size_t)mirror[index] * length)
 #define LINE(index) (scratch + (get_group_id(0) * lines + (index)) * line_size + margin)
 
 #define FIRST_ROW ((uint)((ulong)get_group_id(0) * height / get_num_groups(0)))

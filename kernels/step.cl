@@ -42,9 +42,9 @@ INLINE Bytes verdict(Sums sx, Sums sy, const Number *numbers) {
 
 /* Each of `items` work-items takes an equal share of the samples that are `reach` from the ends:
  * at least one vector's worth. */
-KERNEL find_steps(global const uchar *bytes, uint skip, uint count, uint width, uint items,
+KERNEL find_steps(global const Sample *source, uint skip, uint count, uint width, uint items,
                   constant Number *given, global uchar *out) {
-    global const Sample *samples = (global const Sample *)(bytes + skip);
+    global const Sample *samples = source + skip;
     ulong item = get_global_id(0), reach = OFFSET(TAPS - 1), inner = count - 2 * reach;
     if (item >= items) return;
     size_t start = reach + (items == inner ? item : item * inner / items);

@@ -43,6 +43,11 @@ PRELUDE = '''
         if wanted:
             context._handle.quirks = context._handle.quirks._replace(shares_host_memory=False, direct_alignment=0)
 
+    def ctrl_c_after(seconds):
+        send = [os.kill, [os.getpid(), signal.SIGINT]] if os.name == "posix" else [signal.raise_signal, [signal.SIGINT]]
+        (timer := threading.Timer(seconds, *send)).daemon = True
+        timer.start()
+
     def turns_for(seconds):
         quickest = min(timeit.repeat(lambda: queue.run(spin, 1, cell, 1_000_000), number=1, repeat=9))
         return int(1_000_000 * seconds / quickest)
@@ -154,7 +159,6 @@ def python():
 def webclpy(tmp_path, monkeypatch, capsysbinary):
     """Runs the command in an empty folder, and returns its status, output and complaints."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def run(*arguments):
         status = main(list(arguments))

@@ -42,6 +42,8 @@ static cl_int injected(void) {
     return calls_until_failure > 0 && __atomic_sub_fetch(&calls_until_failure, 1, __ATOMIC_SEQ_CST) == 0 ? failure_code : 0;
 }
 
+void hang(void) { for (;;) sleep(1); }
+
 /* BEFORE_x may set `refusal` to fail a call, INSTEAD_x may set `result` in the driver's place, and
  * AFTER_x may change the answer. */
 #define BEFORE_clGetKernelArgInfo if (hides_argument_info) refusal = -19;

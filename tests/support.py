@@ -1,14 +1,18 @@
 """Helpers that are not fixtures."""
 
+import ctypes
 import functools
 import os
 import shutil
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 import webclpy as webcl
+
+INTERRUPTED = 0xC000013A if sys.platform == "win32" else 130  # a process's status
 
 
 @contextmanager
@@ -44,6 +48,14 @@ def needs(*things):
     for thing in things:
         if not known.get(thing, shutil.which(thing)):
             pytest.skip(f"it needs {thing}")
+
+
+def resident_bytes():
+    if sys.platform != "win32":
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+    counters = (ctypes.c_size_t * 9)()  # PROCESS_MEMORY_COUNTERS; the third is the working set
+    ctypes.windll.psapi.GetProcessMemoryInfo(ctypes.c_void_p(-1), counters, ctypes.sizeof(counters))
+    return counters[2]
 
 
 def scaled(large, small):

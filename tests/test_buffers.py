@@ -254,3 +254,14 @@ def test_a_newcomers_mistakes_name_their_remedy(queue, context):
             mistake()
     with pytest.raises(AttributeError):
         buffer.dtype = np.int32
+
+
+@pytest.mark.parametrize("rows", [(64, 16), (100, 100)])
+def test_rectangles_in_one_buffer_must_not_overlap(queue, rows):
+    step = queue.device.getInfo(webcl.DEVICE_MEM_BASE_ADDR_ALIGN) // 8
+    whole = queue.zeros(step + 1024, "u1")
+    part, pitches = whole.createSubBuffer(RW, step, 1024), (rows[0], 0, rows[1], 0)
+    with raises("MEM_COPY_OVERLAP"):
+        queue.enqueueCopyBufferRect(whole, part, (step + 7, 0, 0), (0, 0, 0), (8, 2, 1), *pitches)
+    with raises("INVALID_VALUE" if rows[0] != rows[1] else "MEM_COPY_OVERLAP"):
+        queue.enqueueCopyBufferRect(part, part, (7, 0, 0), (0, 0, 0), (8, 2, 1), *pitches)

@@ -1,5 +1,9 @@
 import json
 import os
+import signal
+import subprocess
+import sys
+import time
 
 import evt_oracle as oracle
 import numpy as np
@@ -65,7 +69,7 @@ def test_a_recording_without_events_converts(webclpy, tmp_path):
 
 def test_convert_loses_nothing(webclpy, recording, tmp_path, monkeypatch):
     (tmp_path / "a.csv").write_text("precious")
-    (tmp_path / "link.npz").symlink_to("a.raw")
+    os.link("a.raw", "link.npz")
     assert "--force" in webclpy("evt", "convert", "a.raw", "--to", "csv")[2]
     assert "also an input" in webclpy("evt", "convert", "a.raw", "-o", "link.npz")[2]
     assert "already another" in webclpy("evt", "convert", "a.raw", "./a.raw", "-o", "out")[2]
@@ -98,5 +102,54 @@ def test_a_second_name_is_not_mistaken_for_a_recording(webclpy, recording, tmp_p
     assert (status, "must end in .npz" in err, os.listdir()) == (1, True, ["a.raw"])
     assert webclpy("evt", "convert", "a.raw", "folder")[0] == 0
     assert os.listdir("folder") == ["a.npz"]
-    status, _, err = webclpy("evt", "convert", "a.raw", "absent.raw")
-    assert (status, "No such file" in err, (tmp_path / "a.npz").exists()) == (1, True, True)
+
+
+def test_a_missing_second_name_writes_nothing(webclpy, recording):
+    status, _, complaint = webclpy("evt", "convert", "a.raw", "clip.raw")
+    assert (status, "must end in .npz" in complaint, os.listdir()) == (1, True, ["a.raw"])
+
+
+def test_convert_a_range(webclpy, recording):
+    start, stop = np.quantile(recording.t, [0.3, 0.6]).astype(int)
+    for bounds in (start, stop), (stop, start):
+        assert not webclpy(
+            "evt", "convert", "a.raw", "a.npz", "--start={}".format(*bounds), f"--stop={bounds[1]}"
+        )[0]
+        with np.load("a.npz") as stored:
+            assert stored["t"].tolist() == [t for t in recording.t if bounds[0] <= t < bounds[1]]
+            assert stored["width"] == 300
+
+
+def test_wildcards_and_names_of_any_letters(webclpy, recording):
+    os.link("a.raw", "[1] 事件.raw")
+    names = ["a*.raw", "[1]*"] if sys.platform == "win32" else ["a.raw", "[1] 事件.raw"]
+    command = [sys.executable, "-m", "webclpy", "evt", "info", *names]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert (done.returncode, done.stderr, done.stdout.count(b"300x200")) == (0, b"", 2)
+
+
+def test_a_closed_pipe_ends_a_command_quietly(webclpy, recording):
+    command = [sys.executable, "-m", "webclpy", "evt", "info", *["a.raw"] * 300]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_plain_kill_ends_a_command_inside_the_driver(webclpy, recording, meddling):
+    script = """if True:
+        import ctypes, os, sys
+        from webclpy.cli import _evt_tables, main
+        _evt_tables._csv_rows = lambda _: ctypes.PyDLL(os.environ["WEBCLPY_LIBRARY"]).hang()
+        sys.exit(main(["evt", "convert", "a.raw", "a.csv"]))
+    """
+    with subprocess.Popen([sys.executable, "-c", script], env=os.environ | meddling) as process:
+        while len(os.listdir()) == 1 and process.poll() is None:
+            time.sleep(0.05)
+        time.sleep(0.2)
+        process.terminate()
+        try:
+            assert (process.wait(20), os.listdir()) == (-signal.SIGTERM, ["a.raw"])
+        finally:
+            process.kill()

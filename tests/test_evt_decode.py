@@ -124,3 +124,19 @@ def test_pandas_takes_the_columns_without_a_copy():
     events = evt.decode(oracle.random_stream(0, 200, steady=True))
     table = pandas.DataFrame(events.columns(), copy=False)
     assert all(np.shares_memory(table[name].to_numpy(), events[name]) for name in table)
+
+
+def test_selecting_rows():
+    events = evt.decode(words("8001 6002 0007 2803 A601 2004 2805"))
+    events.width = 9
+    for key, x in (events.p == 1, [3, 5]), (slice(1, None), [4, 5]), ([2, 0], [5, 3]):
+        chosen = events[key]
+        assert (chosen.x.tolist(), len(chosen.t), chosen.width, len(chosen.triggers)) == (
+            x,
+            2,
+            9,
+            1,
+        )
+    assert len(events.triggers[events.triggers.id == 0]) == 0
+    with pytest.raises(TypeError, match="a slice, a mask"):
+        events[0]

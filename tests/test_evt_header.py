@@ -34,6 +34,9 @@ def read(tmp_path):
         (b"% system_ID 21\n% evt 3.0\n", (640, 480)),
         (b"% evt 3.0\r\n% geometry 64x48\r\n% end\r\n", (64, 48)),
         (b"% integrator_name Soci\xe9t\xe9\n% --\n% \n% evt 3.0\n", (None, None)),
+        (b"% evt 3.0\n% serial_number 01\0\0\n% geometry 64x48\n% end\n", (64, 48)),
+        (b"% evt 3.0\n% \x01\0\n% geometry 64x48\0\n% serial_number 0\x001\n", (64, 48)),
+        (b"% evt 3.0\n% system_ID 49\n% integrator_name Another firm\n", (None, None)),
     ],
 )
 def test_header_forms(read, header, size):
@@ -65,7 +68,12 @@ def test_what_follows_the_end_line_is_payload(read):
     [
         (b"% evt 2.0\n", "evt2"),
         (b"% system_ID 26\n", "evt2"),
-        (b"% format EVT21\n", "evt21"),
+        (b"% format EVT21\n", "evt21-legacy"),
+        (b"% format EVT21\n% system_ID 0\n", "evt21"),
+        (b"% format EVT21\n% system_ID 55\n", "evt21"),
+        (b"% format EVT21\n% system_ID 49\n% integrator_name Prophesee\n", "evt21-legacy"),
+        (b"% format EVT21\n% system_ID 49\n% integrator_name CenturyArks\n", "evt21"),
+        (b"% evt 2.1\n% camera_integrator_name IDS\n% plugin_integrator_name Prophesee\n", "evt21"),
         (b"% evt 2.1\n% system_ID 49\n", "evt21-legacy"),
         (b"% evt 2.1\n% system_ID 49\n% endianness little\n", "evt21"),
         (b"% format EVT21;endianness=legacy\n% endianness little\n", "evt21-legacy"),
@@ -87,13 +95,42 @@ def test_the_header_chooses_the_encoding(read, header, format):
         (b"% evt 3.0\n% geometry wide\n", "sensor size 'wide'"),
         (b"% evt 3.0\n% endianness big\n", "endianness"),
         (b"% a LaTeX comment\n\\documentclass", "names no encoding"),
-        (b"\x89PNG\r\n", "no header"),
+        (b"\1\x80\2\x60", "no header"),
         (b"", "no header"),
     ],
 )
 def test_other_files_are_refused_by_name(read, data, complaint):
     with pytest.raises(evt.FormatError, match=f"recording.raw: .*{complaint}"):
         read(data)
+
+
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [
+        (b"#!AER-DAT4.0\r\n", "AEDAT"),
+        (b"\x89HDF\r\n\x1a\n", "HDF5"),
+        (b"PK\3\4", ".npz"),
+        (gzip.compress(b"% evt 3.0\n"), "gzip"),
+        (b"\x89PNG\r\n", "picture"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.parametrize("format", [None, "evt3"])
+def test_what_is_plainly_no_dump_is_named(read, data, kind, format):
+    with pytest.raises(evt.FormatError, match=kind) as caught:
+        read(data + PAYLOAD, format=format)
+    assert "give the format" not in str(caught.value)
+
+
+def test_a_table_is_no_dump(read):
+    with pytest.raises(evt.FormatError, match=r"it is text$"):
+        read(b"x,y,p,t\r\n1,2,0,5\r\n")
+
+
+def test_the_caller_outranks_a_guess_at_the_word_order(read):
+    payload = oracle.random_stream(1, 100, "evt21", steady=True)
+    events = read(b"% system_ID 49\n% end\n" + payload, format="evt21")
+    assert oracle.rows(events) == oracle.decode(payload, "evt21")
 
 
 def test_a_dump_is_read_when_the_format_is_given(read):

@@ -1,22 +1,25 @@
 import io
 import itertools
 import os
+import pickle
 import threading
+from dataclasses import replace
 
 import evt_oracle as oracle
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import scaled
+from support import needs, scaled
 
+import webclpy as webcl
 from webclpy.samples import evt
-from webclpy.samples.evt import _chunks, _frames, _survey, _windows
+from webclpy.samples.evt import _chunks, _frames, _index, _survey, _windows
 
 HEADERS = {
     "evt3": b"% evt 3.0\n",
     "evt2": b"% evt 2.0\n",
-    "evt21": b"% evt 2.1\n",
+    "evt21": b"% evt 2.1\n% endianness little\n",
     "evt21-legacy": b"% evt 2.1\n% endianness legacy\n",
 }
 
@@ -28,10 +31,26 @@ def recording(seed, format="evt3", steady=True):
     )
 
 
-def windows_of(events, length):
+def windows_of(events, length, start=None):
     """Each event's window."""
     latest = np.maximum.accumulate([event[3] for event in events])
-    return (latest - latest[0]) // length
+    return (latest - (latest[0] if start is None else start)) // length
+
+
+def frames_of(events, length, size, start=None, dtype="i4"):
+    windows = windows_of(events, length, start)
+    x, y, p = np.array(events)[:, :3].T
+    for window in range(windows[-1] + 1):
+        counted, frame = (
+            (windows == window) & (x < size[0]) & (y < size[1]),
+            np.zeros((2, *size[::-1]), int),
+        )
+        np.add.at(frame, (p[counted], y[counted], x[counted]), 1)
+        yield np.minimum(frame, np.iinfo(dtype).max).astype(dtype)
+
+
+def on_host(queue, events):
+    return replace(events, **{name: queue.download(c) for name, c in events.columns().items()})
 
 
 @pytest.fixture
@@ -42,8 +61,7 @@ def small_steps(monkeypatch, pretend):
     monkeypatch.setattr(_chunks, "_TAPE_EVENTS", 100)
     monkeypatch.setattr(_chunks, "_SLACK_EVENTS", 10)
     monkeypatch.setattr(_windows, "_WINDOWS_AT_ONCE", 3)
-    monkeypatch.setattr(_frames, "_RUN_EVENTS", 1600)
-    monkeypatch.setattr(_frames, "_GPU_PARTS", 70)
+    monkeypatch.setattr(_index, "_STRETCH_BYTES", 350)
 
 
 @given(
@@ -107,8 +125,11 @@ def test_a_pipe_gives_chunks_before_it_closes():
 
 @pytest.mark.parametrize("format", oracle.FORMATS)
 @pytest.mark.parametrize("steady", [True, False])
-def test_slices_by_time(format, steady, small_steps):
+def test_slices_by_time(format, steady, small_steps, tmp_path):
     data, events, triggers = recording(5, format, steady)
+    (tmp_path / "a.raw").write_bytes(data)
+    opened = pickle.loads(pickle.dumps(evt.open(tmp_path / "a.raw")))
+    assert opened.info == evt.info(io.BytesIO(data))
     times = sorted(event[3] for event in events)
     early, late = times[len(times) // 3], times[len(times) // 2]
     for start, stop in [
@@ -119,10 +140,80 @@ def test_slices_by_time(format, steady, small_steps):
         (late, early),
     ]:
         low, high = -1 if start is None else start, np.inf if stop is None else stop
-        assert oracle.rows(evt.read(io.BytesIO(data), start=start, stop=stop)) == (
+        expected = (
             [event for event in events if low <= event[3] < high],
             [trigger for trigger in triggers if low <= trigger[2] < high],
         )
+        assert oracle.rows(evt.read(io.BytesIO(data), start=start, stop=stop)) == expected
+        assert oracle.rows(opened.read(start=start, stop=stop)) == expected
+        assert oracle.joined(evt.chunks(opened, events=77, start=start, stop=stop)) == expected
+    shift = events[0][3] - evt.read(io.BytesIO(data), shift=True).t[0]
+    shifted = opened.read(start=early - shift, stop=late - shift, shift=True)
+    assert (shifted.t + shift).tolist() == [
+        event[3] for event in events if early <= event[3] < late
+    ]
+
+
+@pytest.mark.parametrize("on_device", [False, True])
+def test_windows_begin_at_the_start(on_device, every_shape, small_steps, queue):
+    data, events, _ = recording(3)
+    times, length, size = sorted(event[3] for event in events), 9000, (300, 201)
+    start, stop = times[len(times) // 4] - 1, times[-len(times) // 4]
+    events = [event for event in events if start <= event[3] < stop]
+    options = {
+        "microseconds": length,
+        "start": start,
+        "stop": stop,
+        "on_device": on_device,
+        "queue": queue,
+    }
+    chunks = [
+        on_host(queue, c) if on_device else c for c in evt.chunks(io.BytesIO(data), **options)
+    ]
+    assert oracle.joined(chunks)[0] == events
+    assert list(map(len, chunks)) == np.bincount(windows_of(events, length, start)).tolist()
+    frames = evt.frames(io.BytesIO(data), size=size, dtype="u1", **options)
+    for frame, expected in zip(frames, frames_of(events, length, size, start, "u1"), strict=True):
+        assert np.array_equal(queue.download(frame) if on_device else frame, expected)
+
+
+def test_events_can_stay_on_the_device(every_shape, small_steps, queue):
+    data, *expected = recording(1)
+    events = evt.read(io.BytesIO(data), on_device=True, queue=queue)
+    assert all(isinstance(column, webcl.WebCLBuffer) for column in events.columns().values())
+    assert (len(events), oracle.rows(on_host(queue, events))) == (len(expected[0]), tuple(expected))
+    chunks = evt.chunks(io.BytesIO(data), events=333, on_device=True, queue=queue)
+    assert oracle.joined([on_host(queue, chunk) for chunk in chunks]) == tuple(expected)
+
+
+def test_an_index_is_small_and_notices_a_change(tmp_path):
+    words = np.resize(np.array([0x8001, 0x6002, 0x0003, 0x2004], "<u2"), scaled(3 << 20, 1 << 10))
+    (path := tmp_path / "a.raw").write_bytes(HEADERS["evt3"] + words.tobytes())
+    with evt.open(path) as opened:
+        assert len(pickle.dumps(opened)) < max(path.stat().st_size / 1000, 2000)
+        assert len(opened.read(start=4098, stop=4099)) == opened.info.events == len(words) // 4
+        os.utime(path, (1, 1))
+        with pytest.raises(OSError, match="has changed"):
+            opened.read()
+    with pytest.raises(ValueError, match="file on disk"):
+        evt.open(io.BytesIO())
+
+
+@pytest.mark.parametrize("left", [0, 100_001])
+def test_a_file_that_is_cut_short_meanwhile(python, tmp_path, left):
+    needs("POSIX")  # Windows refuses to cut it
+    words = np.resize(np.array([0x8001, 0x4FFF, 0x4FFF, 0x4FFF], "<u2"), 60_000)
+    (path := tmp_path / "a.raw").write_bytes(HEADERS["evt3"] + words.tobytes())
+    python(f"""
+        import os, pytest
+        from webclpy.samples import evt
+        evt._chunks._TAPE_EVENTS = 1000
+        chunks = evt.chunks({str(path)!r}, events=1000)
+        next(chunks)
+        os.truncate({str(path)!r}, {left})
+        with pytest.raises(OSError, match="cut short.*a.raw"):
+            list(chunks)
+    """)
 
 
 @pytest.mark.parametrize(
@@ -142,15 +233,35 @@ def test_shift_uses_the_sdks_origin(format, words, t):
 def test_frames_count_each_windows_events(length, every_shape, small_steps, pretend):
     pretend(piece_bytes=1 << 15)
     data, events, _ = recording(4)
-    width, height = scaled((700, 900), (1900, 3))
-    windows = windows_of(events, length)
-    frames = evt.frames(io.BytesIO(data), length, size=(width, height))
-    for window, frame in zip(range(windows[-1] + 1), frames, strict=True):
-        expected = np.zeros((2, height, width), np.int32)
-        for x, y, p, _, _ in itertools.compress(events, windows == window):
-            if x < width and y < height:
-                expected[p, y, x] += 1
-        assert np.array_equal(frame, expected)
+    size = scaled((700, 900), (1900, 3))
+    frames = evt.frames(io.BytesIO(data), length, size=size)
+    for frame, expected in zip(frames, frames_of(events, length, size), strict=True):
+        assert frame.dtype == np.int32 and np.array_equal(frame, expected)
+
+
+@pytest.mark.parametrize("format", oracle.FORMATS)
+@pytest.mark.parametrize("steady", [True, False])
+@pytest.mark.parametrize("pieces", [1504, 1 << 20])
+def test_frames_of_any_stream(format, steady, pieces, small_steps, pretend):
+    pretend(piece_bytes=pieces)
+    for seed in range(scaled(4, 1)):
+        data, events, _ = recording(seed, format, steady)
+        if not (times := [event[3] for event in events]):
+            continue
+        length, size = (max(times) - times[0]) // (5 + 20 * seed) + 1, (2048, 40)
+        frames = evt.frames(io.BytesIO(data), length, size=size, dtype="u2")
+        for frame, expected in zip(
+            frames, frames_of(events, length, size, None, "u2"), strict=True
+        ):
+            assert np.array_equal(frame, expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "i4"])
+def test_counts_stop_at_their_largest(dtype, every_shape):
+    count = scaled(70_000, 300)
+    words = np.array([0x8000, 0x2002, *[0x2001] * count, 0x2800], "<u2")
+    [frame] = evt.frames(io.BytesIO(words), 10, size=(3, 1), dtype=dtype, format="evt3")
+    assert frame.tolist() == [[[0, min(count, np.iinfo(dtype).max), 1]], [[1, 0, 0]]]
 
 
 @pytest.mark.parametrize("hold", [lambda f: f, lambda f: f[1, 2:].T, memoryview])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support import INTERRUPTED, needs
 
 
 @pytest.mark.parametrize(
@@ -38,10 +39,11 @@ def test_exit_waits_for_a_read(survives, tmp_path, slow_kernels):
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_a_worker_process_waits_too(python, tmp_path, slow_kernels, method):
+    needs(*[method] * (method == "fork"))
     script = f"""
         import conftest, multiprocessing, textwrap
         work = "import numpy as np, webclpy as webcl" + textwrap.dedent(conftest.PRELUDE + {SAVE!r})
-        work += "save({str(tmp_path / "result")!r})"
+        work += "save({(tmp_path / "result").as_posix()!r})"
         worker = multiprocessing.get_context({method!r}).Process(target=exec, args=[work, {{}}])
         worker.start()
         worker.join()
@@ -64,10 +66,7 @@ def test_exit_waits_for_callbacks_and_the_work_that_they_start(survives):
 
 @pytest.mark.parametrize(
     ("ending", "status", "complaint"),
-    [
-        ("raise KeyError('mine')", 1, "KeyError: 'mine'\n"),
-        ("signal.signal(signal.SIGALRM, signal.default_int_handler); signal.alarm(1)", 130, ""),
-    ],
+    [("raise KeyError('mine')", 1, "KeyError: 'mine'\n"), ("ctrl_c_after(1)", INTERRUPTED, "")],
     ids=["an uncaught exception", "Ctrl-C"],
 )
 def test_what_ends_the_wait(survives, slow_kernels, ending, status, complaint):

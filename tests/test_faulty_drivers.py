@@ -34,7 +34,7 @@ def test_each_call_fails_in_turn(python, meddling):
         import itertools
         context = webcl.createContext()
         use_every_kind(context)
-        time.sleep(0.2)
+        time.sleep(0.6)
         baseline, failures = live.value, 0
         codes = itertools.cycle([webcl.OUT_OF_HOST_MEMORY, webcl.OUT_OF_RESOURCES, -4321])
         for position, code in enumerate(codes, 1):
@@ -91,8 +91,7 @@ def test_busy_objects_in_a_reference_cycle(python, meddling):
 def test_nothing_is_kept_for_finished_commands(python, meddling, unchecked):
     rounds = 12 if "rusticl" in driver() else scaled(200, 12)  # it takes 0.2 ms for a launch
     script = f"""
-        def resident():
-            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        from support import resident_bytes as resident
         queue = webcl.defaultQueue()
         kernel, buffer = queue.context.buildProgram(SOURCE).createKernel("add"), queue.upload(np.zeros(256, "f4"))
         queue.run(kernel, 1, buffer, 0)

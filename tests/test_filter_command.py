@@ -93,7 +93,7 @@ def test_filter_turns_a_photo_upright_and_keeps_hidden_colours_hidden(webclpy):
         ("box in.png out.txt", "suffix"),
         ("box absent.png out.png", "No such file"),
         ("box cut.png out.png", "cut.png"),
-        ("box in.png nowhere/out.png", "nowhere/out.png"),
+        ("box in.png nowhere/out.png", os.path.join("nowhere", "out.png")),
         ("gaussian -s 0 in.png out.png", "sigma"),
     ],
 )

@@ -26,6 +26,10 @@ class Noted(Exception):
     pass
 
 
+def program_of(format, source, macros):
+    evt._programs.kernels_for(_device.Device(None), evt.format_named(format), source, macros=macros)
+
+
 def calls():
     for dtype in "uint8", "uint16", "int16", "float32":
         image = np.zeros((40, 40), dtype)
@@ -35,9 +39,11 @@ def calls():
     yield filters.step, image.astype("int16"), [[32767] * 3] * 3
     yield base64.encode, b"abc"
     recording = _scene.HEADER + _scene.encode_evt3(_scene.scene(100, 100))
-    yield (lambda: next(evt.frames(io.BytesIO(recording), 10)),)
+    yield (lambda: next(evt.chunks(io.BytesIO(recording), microseconds=10)),)
     for name in "evt3", "evt2", "evt21", "evt21-legacy":
         yield evt.decode, bytes(8), name
+        yield program_of, name, "evt_measure.cl", ""
+        yield from ((program_of, name, "evt_frames.cl", f"-DCount={t}") for t in ("int", "uchar"))
 
 
 @pytest.fixture(scope="module")

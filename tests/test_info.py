@@ -87,9 +87,14 @@ def test_sub_devices(queue):
         assert result.tolist() == [7] * 4
 
 
+def has_sub_groups(device):
+    is_old = device.getInfo(webcl.DEVICE_VERSION) < "OpenCL 2.1"
+    return not is_old and device.getInfo(webcl.DEVICE_MAX_NUM_SUB_GROUPS)
+
+
 def test_sub_groups(context, queue):
     key = webcl.KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE
-    if "subgroups" not in queue.device.getInfo(webcl.DEVICE_EXTENSIONS):
+    if not has_sub_groups(queue.device):
         with raises("INVALID_OPERATION", "lacks sub-groups"):
             context.buildProgram(SOURCE, "-DVALUE=1").createKernel("k").getSubGroupInfo(
                 None, key, 32

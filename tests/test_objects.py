@@ -7,7 +7,7 @@ import weakref
 
 import numpy as np
 import pytest
-from support import raises
+from support import needs, raises
 
 import webclpy as webcl
 
@@ -145,6 +145,7 @@ def test_choosing_a_device_by_name(queue, monkeypatch):
 
 
 def test_importing_touches_no_driver(python):
+    needs("Linux")
     python("assert 'OpenCL' not in open('/proc/self/maps').read()")
 
 
@@ -152,7 +153,7 @@ def test_importing_touches_no_driver(python):
     ("preparation", "remedy"),
     [
         (
-            "loader._LOADER_NAMES[:] = ['libAbsent.so']",
+            "loader.libraries.LOADERS[:] = ['libAbsent.so']",
             "no OpenCL loader (libAbsent.so) was found. Install",
         ),
         ("os.environ['WEBCLPY_LIBRARY'] = 'libAbsent.so'", "Correct or unset"),

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import INTERRUPTED
 
 from webclpy._profiler import Tally, Trace
 
@@ -37,7 +38,12 @@ def profile(folder, ending, *arguments):
 
 @pytest.mark.parametrize(
     ("ending", "status"),
-    [("", 0), ("sys.exit(7)", 7), ("raise KeyError('mine')", 1), ("raise KeyboardInterrupt", 130)],
+    [
+        ("", 0),
+        ("sys.exit(7)", 7),
+        ("raise KeyError('mine')", 1),
+        ("raise KeyboardInterrupt", INTERRUPTED),
+    ],
 )
 def test_the_table_and_the_trace(tmp_path, ending, status):
     done = profile(tmp_path, ending, *(["script.py"] if status else ["-m", "script"]), "-o", "x")

@@ -126,7 +126,7 @@ def test_an_error_names_the_file_and_shows_the_line(context, tmp_path, culprit):
     files[culprit] += b"\nkernel void k(global int *p) { *p = nonsense + 42; }\n"
     for name, data in files.items():
         (folder / name).write_bytes(data)
-    with raises("BUILD_PROGRAM_FAILURE", rf"(?s)a folder/{culprit}:3:\d+.*nonsense \+ 42"):
+    with raises("BUILD_PROGRAM_FAILURE", rf"(?s)a folder[/\\]{culprit}:3:\d+.*nonsense \+ 42"):
         context.buildProgram(folder / "main.cl")
 
 

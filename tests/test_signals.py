@@ -1,7 +1,7 @@
 """Ctrl-C and other signals. Each test runs in a process of its own."""
 
 from meddler import PRELUDE
-from support import scaled
+from support import needs, scaled
 
 
 def test_ctrl_c_ends_any_wait_and_other_threads_run(survives, slow_kernels):
@@ -18,7 +18,7 @@ def test_ctrl_c_ends_any_wait_and_other_threads_run(survives, slow_kernels):
             lambda: queue.run(add, 1, np.zeros(1 << 20, "i4"), 5, 1),
             lambda: [queue.launch(add, 1, cell, 0, 1) for _ in range(2000)],
         ):
-            threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+            ctrl_c_after(0.05)
             started = time.monotonic()
             try:
                 wait()
@@ -30,6 +30,7 @@ def test_ctrl_c_ends_any_wait_and_other_threads_run(survives, slow_kernels):
 
 
 def test_the_driver_leaves_signals_alone(python):
+    needs("Linux")
     python("""
         import os, pytest, re
         def dispositions():
@@ -48,6 +49,7 @@ def test_the_driver_leaves_signals_alone(python):
 
 def test_ctrl_c_as_a_busy_buffer_is_dropped(survives, slow_kernels):
     """The signal comes during NumPy's work, so Python first looks at it as the function returns."""
+    needs("POSIX")
     survives("""
         late = context.buildProgram('''kernel void late(global const uint *p, global uint *out, ulong turns) {
             uint value = 1;

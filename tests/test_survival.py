@@ -1,7 +1,7 @@
 """What takes other bindings down. Each runs in a process of its own."""
 
 import pytest
-from support import scaled, skip_on
+from support import needs, scaled, skip_on
 
 
 def test_dropping_what_pending_commands_use(survives, asynchronous):
@@ -106,6 +106,35 @@ def test_many_threads_launch_one_kernel(survives):
     """)
 
 
+def test_many_threads_share_queues_events_and_settings(survives):
+    """Without a GIL, this is where the shim's lock is contended."""
+    skip_on("oclgrind", "it is not thread-safe")
+    survives("""
+        import sysconfig
+        assert not (sysconfig.get_config_var("Py_GIL_DISABLED") and sys._is_gil_enabled())
+        queues, calls, counter = [queue, context.createCommandQueue()], [], queue.zeros(8, "i4")
+        add.setArg(1, np.uint32(0)), add.setArg(2, np.int32(0)), add.setArg(0, counter)
+        def work(index):
+            mine, own = queues[index % 2], queue.zeros(1, "i4")
+            for turn in range(500):
+                gate, event = context.createUserEvent(), webcl.WebCLEvent()
+                mine.launch(add, [1], own, 0, 1, eventWaitList=[gate], event=event)
+                event.setCallback(webcl.COMPLETE, lambda: calls.append(index))
+                gate.setStatus(webcl.COMPLETE)
+                add.setArg(0, queue.zeros(8, "i4"))
+                mine.enqueueNDRangeKernel(add, None, [1])
+                if turn % 7 == 0:
+                    assert mine.download(own) == turn + 1
+            mine.finish(lambda: done.release())
+        sys.setswitchinterval(1e-5)
+        done = threading.Semaphore(0)
+        for index in range(4):
+            threading.Thread(target=work, args=[index]).start()
+        assert all(done.acquire(timeout=100) for _ in range(4))
+        assert np.bincount(calls).tolist() == [500] * 4
+    """)
+
+
 def test_fork_before_first_use_and_spawn(python, tmp_path):
     (tmp_path / "work.py").write_text(
         "import webclpy\n"
@@ -113,10 +142,10 @@ def test_fork_before_first_use_and_spawn(python, tmp_path):
         "    return bytes(webclpy.defaultQueue().download(webclpy.defaultQueue().upload(data)))"
     )
     script = f"""
-        import multiprocessing, sys
+        import multiprocessing, os, sys
         sys.path.insert(0, {str(tmp_path)!r})
         from work import echo
-        for method in "fork", "spawn":
+        for method in ["fork"] * hasattr(os, "fork") + ["spawn"]:
             with multiprocessing.get_context(method).Pool(2) as pool:
                 assert pool.map(echo, [b"a", b"b"]) == [b"a", b"b"]
             assert echo(b"c") == b"c"
@@ -125,6 +154,7 @@ def test_fork_before_first_use_and_spawn(python, tmp_path):
 
 
 def test_fork_after_first_use(survives):
+    needs("fork")
     script = """
         queue.launch(add, 1, cell, 0, 1, event=(event := webcl.WebCLEvent()))
         queue.download(cell)
@@ -160,15 +190,15 @@ def test_fork_after_first_use(survives):
 )
 def test_a_queue_runs_only_so_far_ahead(survives, asynchronous, step):
     survives(f"""
-        import resource
+        from support import resident_bytes
         from webclpy._runtime import _native
         block, slow = np.ones(4 << 20, "u4"), turns_for(0.02)
-        before, most_pending = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, 0
+        before, most_pending = resident_bytes(), 0
         for _ in range(60):
             {step}
             most_pending = max(most_pending, len(_native.pending_commands()))
+            assert resident_bytes() - before < 400 << 20
         assert most_pending <= 1024
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 400 << 10  # in KiB
     """)
 
 
@@ -184,8 +214,7 @@ def test_an_enqueue_never_waits_behind_a_user_event(survives):
 
 def test_freed_memory_goes_back_to_the_system(survives):
     survives("""
-        def resident():
-            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+        from support import resident_bytes as resident
         data = np.ones(40 << 20, "u1")
         queue.upload(data).release()
         time.sleep(1.5)

@@ -19,7 +19,7 @@ from ._arguments.regions import overlap
 from ._arguments.signature import Kernel
 from ._guards import GUARD_BYTES, guarded_buffer, has_room_for_guards
 from ._runtime import shutdown
-from ._runtime._native import Command, Handle, Queue, lend, lib
+from ._runtime._native import Command, Handle, Held, Queue, lend, lib
 from ._runtime.handles import Buffer, Context, DeviceQueue, Image, Monitor, Sampler
 from ._runtime.host import Array
 from ._runtime.resource import Resource, handle_of
@@ -94,7 +94,7 @@ class CheckedQueue(DeviceQueue):
         self.findings: list[str] = []  # those that have not been raised
 
     def enqueue(self, *arguments: Any) -> Command:
-        with self._lock:
+        with Held(self._lock):
             return super().enqueue(*arguments)
 
     def copy_in_turn(self, host: int, buffer: int, size: int, reads: bool, /) -> bool:
@@ -105,9 +105,9 @@ class CheckedQueue(DeviceQueue):
         handle, is_webcls = _kernel_of(kernel), len(rest) > 5  # that call adds its workDim
         values = list(handle.settings if handle and is_webcls else values)
         if not (pointers := _pointers(handle, values, self.context)):
-            with self._lock:
+            with Held(self._lock):
                 return super().launch(kernel, *rest)
-        with self._lock:
+        with Held(self._lock):
             for pointer in pointers:
                 values[pointer.parameter.position] = pointer.used
             # One for each buffer: a parameter that can write to it, if there is one.
@@ -136,7 +136,7 @@ class CheckedQueue(DeviceQueue):
 
     def settle(self) -> None:
         """Looks into each launch that is over."""
-        with self._lock:
+        with Held(self._lock):
             for inspection in [i for i in self._inspections if i.kernel.status <= cl.COMPLETE]:
                 if found := inspection.findings():
                     self.findings.append(
@@ -148,7 +148,7 @@ class CheckedQueue(DeviceQueue):
                 _queues_to_ask.discard(self)
 
     def take_findings(self) -> list[str]:
-        with self._lock:
+        with Held(self._lock):
             self.settle()
             taken, self.findings = self.findings, []
             if taken:
@@ -218,9 +218,9 @@ class Checker(Monitor):
     queue_class = CheckedQueue
 
     def create_buffer(
-        self, context: Context, flags: int, size: int, source: Handle | None
+        self, context: Context, flags: int, size: int, source: Handle | None, is_set: bool
     ) -> Buffer:
-        return guarded_buffer(context, size, source)
+        return guarded_buffer(context, size, source, is_set)
 
 
 _queues_to_ask: set[CheckedQueue] = set()

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from . import constants as cl
 from ._arguments.formats import IMAGE_KINDS
 from ._arguments.images import DEFAULTS, describe, measure
-from ._runtime._native import Command, lib
+from ._runtime._native import Command, Held, lib
 from ._runtime.calls import device_number, number, query, signed, sizes
 from ._runtime.handles import (
     Buffer,
@@ -52,7 +52,7 @@ def _adopt(kind: type[R], wrap: Callable[[int], R], handle: Any) -> R:
         raise TypeError(f"a handle is an int, such as PyOpenCL's `int_ptr`, not {handle!r}")
     if not 0 < (id_ := operator.index(handle)) < 1 << 8 * struct.calcsize("P"):
         raise WebCLException(invalid_code(kind), f"{id_} is no handle")
-    with _adopting:
+    with Held(_adopting):
         system_platforms()  # this opens the loader
         found = _wrapper_of(id_) or wrap(id_)
         if not isinstance(found, kind):

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from . import constants as cl
-from ._runtime._native import Command, Handle, Queue, lend, lib
+from ._runtime._native import Command, Handle, Held, Queue, lend, lib
 from ._runtime.handles import (
     Buffer,
     Context,
@@ -38,7 +38,7 @@ class Guards:
         self._lock = threading.Lock()
 
     def arm(self, size: int, layout: bytes) -> None:
-        with self._lock:
+        with Held(self._lock):
             if not self.zones:
                 pattern = _pattern(layout, next(_salts))
                 starts = -GUARD_BYTES, size
@@ -88,12 +88,10 @@ def has_room_for_guards(context: Context, size: int) -> bool:
     return size + 2 * GUARD_BYTES <= context.max_allocation
 
 
-def guarded_buffer(
-    context: Context, size: int, source: Handle | None, is_set: bool = True
-) -> Buffer:
-    """A buffer with a copy of `source`, or else of zeros unless its contents need not be set."""
+def guarded_buffer(context: Context, size: int, source: Handle | None, is_set: bool) -> Buffer:
+    """It takes what `create_buffer` does."""
     if not has_room_for_guards(context, size):
-        return plain_buffer(context, cl.MEM_READ_WRITE, size, source)
+        return plain_buffer(context, cl.MEM_READ_WRITE, size, source, is_set)
     span = size + 2 * GUARD_BYTES
     if context.quirks.direct_alignment:
         # Room that is never touched costs nothing, and keeps a long overrun off the heap.

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from . import constants as cl
-from ._runtime._native import Command, Handle, Queue, lib
+from ._runtime._native import Command, Handle, Held, Queue, lib
 from ._runtime.calls import query, text
 from ._runtime.handles import Buffer, Context, DeviceQueue, Image, Monitor, plain_buffer
 
@@ -161,9 +161,9 @@ class Profiler(Monitor):
         self._trace, self._lock, self._queue_count = trace, threading.RLock(), 0
 
     def create_buffer(
-        self, context: Context, flags: int, size: int, source: Handle | None
+        self, context: Context, flags: int, size: int, source: Handle | None, is_set: bool
     ) -> Buffer:
-        began, buffer = perf_counter(), plain_buffer(context, flags, size, source)
+        began, buffer = perf_counter(), plain_buffer(context, flags, size, source, is_set)
         self.note("new buffer" if source is None else "upload buffer", perf_counter() - began, size)
         return buffer
 
@@ -172,7 +172,7 @@ class Profiler(Monitor):
 
     def note(self, title: str, seconds: float, size: int = 0) -> None:
         """For work on the host that has just ended."""
-        with self._lock:
+        with Held(self._lock):
             tally = self.tallies[title]
             tally.recent.append(seconds)
             tally.bytes += size
@@ -184,7 +184,7 @@ class Profiler(Monitor):
 
     def collect(self) -> None:
         """Counts the commands that are over."""
-        with self._lock:
+        with Held(self._lock):
             pending, tallies, trace = self.pending, self.tallies, self._trace
             over = defaultdict[object, list[Any]](list)  # by queue
             for _ in range(len(pending)):
@@ -213,7 +213,7 @@ class Profiler(Monitor):
         self._trace, self._lock = None, threading.RLock()
 
     def close(self) -> None:
-        with self._lock:
+        with Held(self._lock):
             self.collect()
             trace, self._trace = self._trace, None
             if trace:

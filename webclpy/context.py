@@ -10,7 +10,7 @@ from . import constants as cl
 from ._compiler.build import create_program, load_binaries, load_spirv
 from ._compiler.options import Options
 from ._compiler.sources import as_source
-from ._runtime._native import lib
+from ._runtime._native import Held, lib
 from ._runtime.calls import call
 from ._runtime.handles import Context, create_context, create_queue
 from ._runtime.host import HostData, as_array
@@ -274,7 +274,7 @@ def defaultQueue() -> WebCLCommandQueue:
     """The process's shared queue: on a GPU if there is one, else on a CPU device."""
     global _default_queue
     call(lib.driver_status)
-    with _choosing:
+    with Held(_choosing):
         queue = _default_queue
         if queue is None or not (handle_of(queue) and handle_of(queue.context)):
             queue = _default_queue = createContext().createCommandQueue()

@@ -21,7 +21,7 @@ from ._compiler.options import Options, as_text
 from ._compiler.reflection import Reflection, Unit
 from ._compiler.sources import Source, as_source
 from ._runtime import calls
-from ._runtime._native import lib, sweep
+from ._runtime._native import Held, lib, sweep
 from ._runtime.callbacks import Callback, Task, bind, in_background
 from ._runtime.handles import Context
 from ._runtime.loader import shielded
@@ -126,7 +126,7 @@ class WebCLProgram(Resource[Program]):
 
     def createKernel(self, kernelName: str) -> WebCLKernel:
         """A new kernel object, with arguments of its own, for a built program's function."""
-        with self._lock:
+        with Held(self._lock):
             names = self._kernel_names()
             if not isinstance(kernelName, str) or kernelName not in names:
                 known = ", ".join(names) or "none; is the keyword `kernel` missing?"
@@ -188,7 +188,7 @@ class WebCLProgram(Resource[Program]):
         return interruptibly(shielded, compiler.binaries_of, self._live())
 
     def _begin_build(self, devices: list[WebCLDevice], options: str) -> Program:
-        with self._lock:
+        with Held(self._lock):
             program = self._live()
             if self._is_building or any(map(handle_of, alive(self._kernels))):
                 message = "a program that has kernels, or is being built, cannot be built again"

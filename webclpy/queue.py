@@ -19,7 +19,7 @@ from ._arguments.staging import collect_results, stage_arguments, uploaded
 from ._runtime._native import Command, lib
 from ._runtime.callbacks import Callback, bind
 from ._runtime.handles import Buffer, DeviceQueue, Image, Memory
-from ._runtime.host import Array, ArrayLike, HostData, Shape, is_raw, shape_and_dtype
+from ._runtime.host import Array, ArrayLike, HostData, Shape, is_raw
 from ._runtime.resource import InfoTable, Resource, adopt, gl_sharing, unwrap
 from .buffer import WebCLBuffer
 from .device import WebCLDevice
@@ -233,10 +233,21 @@ class WebCLCommandQueue(Resource[DeviceQueue]):
     def zeros(self, shape: Shape, dtype: "DTypeLike") -> WebCLBuffer:
         """A new typed buffer of zeros. For a struct, `dtype` comes from `program.dtype`."""
         self._live()
-        extents, element = shape_and_dtype(shape, dtype)
-        buffer = arrays.new_buffer_of(self._parent, math.prod(extents) * element.itemsize, None)
-        buffer.dtype, buffer.shape = element, extents
-        return WebCLBuffer(self._context, buffer)
+        return WebCLBuffer(self._context, arrays.typed_buffer(self._parent, shape, dtype, True))
+
+    def empty(self, shape: Shape, dtype: "DTypeLike") -> WebCLBuffer:
+        """Like `zeros`, but it holds whatever the memory held. It is for a kernel to fill."""
+        self._live()
+        return WebCLBuffer(self._context, arrays.typed_buffer(self._parent, shape, dtype, False))
+
+    def pinnedArray(self, shape: Shape, dtype: "DTypeLike") -> Array:
+        """Like `numpy.empty`, but page-locked, so that a GPU copies it at the speed of its bus.
+
+        It and its views stay valid after any release. On a device that shares the host's memory,
+        or past the device's largest buffer, it is an ordinary array.
+        """
+        self._live()
+        return _arguments.pinning.pinned_array(self._parent, shape, dtype)
 
     @overload
     def upload(self, array: ArrayLike, out: None = None) -> WebCLBuffer: ...

@@ -44,17 +44,70 @@ def evutils_ways(path, consume, **options):
     }
 
 
-def frame_counter(size):
+def frame_counter(size, dtype):
+    most = np.iinfo(dtype).max
+
     @numba.njit(nogil=True)
     def accumulate(x, y, p, frame):
         for index in range(len(x)):
             if x[index] < frame.shape[2] and y[index] < frame.shape[1]:
-                frame[p[index], y[index], x[index]] += 1
+                at = p[index], y[index], x[index]
+                frame[at] += most > 65535 or frame[at] != most
         return frame
 
     return lambda chunks: (
-        accumulate(c.x, c.y, c.p, np.zeros((2, size[1], size[0]), np.int32)) for c in chunks
+        accumulate(c.x, c.y, c.p, np.zeros((2, size[1], size[0]), dtype)) for c in chunks
     )
+
+
+def sample(frames):
+    return sum(int(frame[1, 100, ::16].sum()) for frame in frames)
+
+
+def frames_row(path, scene, dtype):
+    frames_of, info = frame_counter(recordings.short(scene)[1], dtype), evt.info(path)
+    # Its chunks need not outlive their counting.
+    options = {"delta_t": 10_000, "reuse_buffers": True}
+    peers = evutils_ways(path, lambda chunks: sample(frames_of(chunks)), **options)
+    frame = np.empty(2 * info.width * info.height, dtype).view("u1")
+    count = (info.last_t - info.first_t) // 10_000 + 1
+    return Row(
+        f"evt.frames of 10 ms, {scene}, {dtype}",
+        lambda: sample(evt.frames(path, 10_000, dtype=dtype)),
+        peers,
+        5,
+        limit=lambda: [frame.fill(0) for _ in range(count)],
+    )
+
+
+def window_rows(path, scene):
+    """Twenty windows from all over the file. A reader that stays open has an index too."""
+    recording = evt.open(path)
+    starts = (
+        np.random.default_rng(0)
+        .integers(recording.info.first_t, recording.info.last_t - 50_000, 20)
+        .tolist()
+    )
+
+    def ours():
+        return [len(recording.read(start=start, stop=start + 50_000)) for start in starts]
+
+    def window(reader, start):
+        reader.seek(t=start)
+        return len(reader.read())
+
+    def new_reader():
+        return evutils.EventReader(path, delta_t=50_000)
+
+    def roughly(ours, theirs):  # its window begins at an event, and it takes time to be in order
+        return np.allclose(ours, theirs, rtol=0.02)
+
+    kept, name = new_reader(), f"20 windows of 50 ms, {scene}, 250 MB"
+    yield Row(
+        name, ours, {"evutils": lambda: [window(new_reader(), s) for s in starts]}, 20, roughly
+    )
+    peers = {"evutils, kept open": lambda: [window(kept, start) for start in starts]}
+    yield Row(f"{name}, both indexed", ours, peers, None, roughly)
 
 
 def streaming_rows(path, scene):
@@ -68,24 +121,7 @@ def streaming_rows(path, scene):
         )
 
     if numba:
-        frames_of = frame_counter(recordings.short(scene)[1])
-
-        def sample(frames):
-            return sum(int(frame[1, 100, ::16].sum()) for frame in frames)
-
-        peers = evutils_ways(path, lambda chunks: sample(frames_of(chunks)), delta_t=10_000)
-        info = evt.info(path)
-        frame, count = (
-            np.empty(8 * info.width * info.height, "u1"),
-            (info.last_t - info.first_t) // 10_000 + 1,
-        )
-        yield Row(
-            f"evt.frames of 10 ms, {scene}",
-            lambda: sample(evt.frames(path, 10_000)),
-            peers,
-            5,
-            limit=lambda: [frame.fill(0) for _ in range(count)],
-        )
+        yield from (frames_row(path, scene, dtype) for dtype in ("int32", "uint8"))
 
     if evt3:
         payload = b"".join(recordings.evt3_parts(recordings.short(scene)[0], 20))
@@ -100,7 +136,7 @@ def streaming_rows(path, scene):
 
 
 def rows(folder):
-    for megabytes, target in (100, 4), (10, 2), (2, 2):
+    for megabytes, target in (100, 5), (10, 2), (2, 2):
         for scene in "sparse", "dense":
             yield read_row(
                 f"evt.read, {scene}, {megabytes} MB",
@@ -116,6 +152,7 @@ def rows(folder):
         )
     for scene in "sparse", "dense":
         yield from streaming_rows(recordings.write(folder, scene, 100), scene)
+        yield from window_rows(recordings.write(folder, scene, 250), scene) if evutils else ()
 
     count = f"print(len(read({str(recordings.write(folder, 'dense', 10))!r})))"
     peers = {"evt3": f"from evt3 import decode_file as read; {count}"} if evt3 else {}

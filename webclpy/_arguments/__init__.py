@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import copies, formats, images, mapping
+    from . import copies, formats, images, mapping, pinning
 
-__all__ = ["copies", "formats", "images", "mapping"]
+__all__ = ["copies", "formats", "images", "mapping", "pinning"]
 
 
 def __getattr__(name: str) -> object:

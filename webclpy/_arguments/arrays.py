@@ -10,7 +10,15 @@ from .. import _arguments
 from .. import constants as cl
 from .._runtime._native import Handle, Queue, lend, lib
 from .._runtime.handles import Buffer, Context, Image, Memory, buffer_size, create_buffer
-from .._runtime.host import ALIGNMENT, Array, HostData, as_array, scratch_array
+from .._runtime.host import (
+    ALIGNMENT,
+    Array,
+    HostData,
+    Shape,
+    as_array,
+    scratch_array,
+    shape_and_dtype,
+)
 from ..errors import WebCLException
 from .dtypes import require_elements
 
@@ -34,13 +42,22 @@ def packed(array: Array) -> Handle:
     return lend(array if array.flags.c_contiguous else np.ascontiguousarray(array), False)
 
 
-def new_buffer_of(context: Context, size: int, contents: Array | None) -> Buffer:
+def new_buffer_of(
+    context: Context, size: int, contents: Array | None, is_set: bool = True
+) -> Buffer:
     """A buffer of zeros or of an array's bytes. An empty one has spare room, as OpenCL demands."""
     if size:
         buffer_size(context, size)
     source = packed(contents) if size and contents is not None else None
-    buffer = create_buffer(context, cl.MEM_READ_WRITE, size or ALIGNMENT, source)
+    buffer = create_buffer(context, cl.MEM_READ_WRITE, size or ALIGNMENT, source, is_set)
     buffer.flags, buffer.size = cl.MEM_READ_WRITE, size
+    return buffer
+
+
+def typed_buffer(context: Context, shape: Shape, dtype: Any, is_set: bool) -> Buffer:
+    extents, element = shape_and_dtype(shape, dtype)
+    buffer = new_buffer_of(context, math.prod(extents) * element.itemsize, None, is_set)
+    buffer.dtype, buffer.shape = element, extents
     return buffer
 
 

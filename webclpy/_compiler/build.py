@@ -36,7 +36,7 @@ class Program(Handle):
 
 
 def create_program(context: Context, source: Source) -> Program:
-    quirks, name = context.quirks, re.sub(r'["\\]', r"\\\g<0>", source.name).replace("\n", " ")
+    quirks, name = context.quirks, _escaped(source.name)
     head = "" if quirks.source_name else f'{quirks.preamble}#line 1 "{name}"\n'
     data = ffi.new("char[]", (head + source.anchored()).encode(errors="surrogateescape"))
     program = _new(lib.clCreateProgramWithSource, context, 1, [data], ffi.NULL)
@@ -81,7 +81,8 @@ def build(
     with without_spaces(options) if quirks.splits_folders else unchanged as (options, names):
         if quirks.source_name:
             names[f"{quirks.source_name}:"] = f"{program.source.name}:"
-        program.true_names = names
+        # On Windows a compiler may leave the escapes in.
+        program.true_names = names | {_escaped(program.source.name): program.source.name}
         arguments: list[object] = [program, len(devices), devices, os.fsencode(options)]
         if headers is not None:
             texts = [create_program(context, source) for source in headers.values()]
@@ -174,6 +175,10 @@ def with_source_lines(log: str, source: Source) -> str:
         return error[0]
 
     return re.sub(_ERROR, show, log)
+
+
+def _escaped(name: str) -> str:
+    return re.sub(r'["\\]', r"\\\g<0>", name).replace("\n", " ")
 
 
 def _new(create: object, context: Context, *arguments: object) -> Program:

@@ -11,7 +11,7 @@ from .._arguments.declarations import Declaration, is_sizeless
 from .._arguments.parameters import Meaning
 from .._arguments.signature import create_kernel
 from .._arguments.types import NUMERIC, DeviceType
-from .._runtime._native import Handle, lend, lib
+from .._runtime._native import Handle, Held, lend, lib
 from .._runtime.handles import Context, create_buffer, create_queue
 from .._runtime.resource import Resource
 from .._runtime.waiting import interruptibly
@@ -81,7 +81,7 @@ class Reflection:
         return interruptibly(self._learn) if self._meanings is None else self._meanings
 
     def _learn(self) -> Meanings:
-        with self._lock:
+        with Held(self._lock):
             if self._meanings is None:
                 self._meanings = self._ask_units(self._parameter_types())
             return self._meanings

@@ -38,6 +38,13 @@ class Handle:
 class Holder:
     """The base of WebCL's objects. C reads its `_handle`."""
 
+class Held:
+    """`with Held(lock):` is `with lock:`, but Ctrl-C cannot leave the lock taken."""
+
+    def __new__(cls, lock: object, /) -> Self: ...
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+
 class Kernel(Handle):
     signature_address: int
     parameters: tuple[Any, ...]

@@ -118,9 +118,9 @@ class Monitor:
     queue_properties = 0  # those that it adds, where the device has them
 
     def create_buffer(
-        self, context: Context, flags: int, size: int, source: Handle | None
+        self, context: Context, flags: int, size: int, source: Handle | None, is_set: bool
     ) -> Buffer:
-        return plain_buffer(context, flags, size, source)
+        return plain_buffer(context, flags, size, source, is_set)
 
     def note_build(self, seconds: float) -> None:
         pass
@@ -171,19 +171,25 @@ def describe_queue(queue: DeviceQueue, device: int, properties: int) -> DeviceQu
     return queue
 
 
-def create_buffer(context: Context, flags: int, size: int, source: Handle | None) -> Buffer:
-    """A buffer with a copy of `source`, or of zeros."""
+def create_buffer(
+    context: Context, flags: int, size: int, source: Handle | None, is_set: bool = True
+) -> Buffer:
+    """A buffer with a copy of `source`, or else of zeros unless its contents need not be set."""
     make = context.monitor.create_buffer if context.monitor else plain_buffer
-    return make(context, flags, size, source)
+    return make(context, flags, size, source, is_set)
 
 
-def plain_buffer(context: Context, flags: int, size: int, source: Handle | None) -> Buffer:
+def plain_buffer(
+    context: Context, flags: int, size: int, source: Handle | None, is_set: bool
+) -> Buffer:
     if context.quirks.direct_alignment:
         # Our memory has huge pages or is warm, and the system hands out zeroed pages for free.
-        memory = allocate(size, source is None)
+        memory = allocate(size, is_set and source is None)
         if source is not None:
             lib.copy_memory(memory, source, size)
         return create_buffer_in(context, flags & ~cl.MEM_ALLOC_HOST_PTR, size, memory)
+    if not is_set:
+        return new_buffer(context, flags, size, 0)
     if size <= SMALL:
         return new_buffer(context, flags | cl.MEM_COPY_HOST_PTR, size, source or _ZEROS)
 

@@ -23,6 +23,7 @@ _Job = tuple[Callable[[], Any], SimpleQueue[tuple[Any, BaseException | None]]]
 # Not every signal wakes a sleeping thread, and on Windows none does.
 _SIGNAL_CHECK_SECONDS = 0.1
 _HELD_CHECK_SECONDS = 1e-3
+_IDLE_SECONDS = 0.25
 _CHECKS_BEFORE_COLLECTING = 500
 
 running: set[Callable[[], Any]] = set()  # the calls that helper threads have not finished
@@ -61,7 +62,14 @@ def interruptibly(function: Callable[..., T], *arguments: object) -> T:
 
 
 def _serve(inbox: SimpleQueue[_Job | None]) -> None:
-    while job := inbox.get():
+    while True:
+        try:
+            # Without a GIL, what a thread has made is freed only when that thread next runs.
+            job = inbox.get(timeout=_IDLE_SECONDS)
+        except Empty:
+            continue
+        if job is None:
+            return
         work, replies = job
         running.add(work)
         try:

@@ -10,7 +10,7 @@ class Outputs:
     def __init__(self, options: argparse.Namespace) -> None:
         self.inputs: list[Path] = options.files
         given, kinds, self._force = options.output, options.kinds, options.force
-        if given is None and len(self.inputs) == 2 and _is_output(self.inputs, kinds):
+        if given is None and len(self.inputs) == 2 and _is_output(self.inputs[1], kinds):
             given = str(self.inputs.pop())  # as in `convert in.raw out.npz`
         self._file = self._folder = None
         if given is not None:
@@ -22,7 +22,9 @@ class Outputs:
                 self._file = Path(given)
         self.kind: str = options.to or (_kind_of(self._file) if self._file else kinds[0])
         if self.kind not in kinds:
-            raise ValueError(f"{given} must end in .{' or .'.join(kinds)}")
+            raise ValueError(
+                f"{given} is no recording, and an output must end in .{' or .'.join(kinds)}"
+            )
         self._claimed: set[Path] = set()
 
     def claim(self, source: Path) -> Path:
@@ -40,10 +42,9 @@ class Outputs:
         return output
 
 
-def _is_output(names: list[Path], kinds: tuple[str, ...]) -> bool:
-    """A second name that is missing is another recording only if it is named like the first."""
-    first, second = names
-    is_new = not second.exists() and _kind_of(second) != _kind_of(first) and str(second) != "-"
+def _is_output(second: Path, kinds: tuple[str, ...]) -> bool:
+    """A second name that is missing is taken for the output, so that a slip writes nothing."""
+    is_new = not second.exists() and str(second) != "-"
     return _kind_of(second) in kinds or second.is_dir() or is_new
 
 

@@ -13,7 +13,7 @@ import webclpy as webcl
 
 from ..samples import base64
 from ..samples._device import Array
-from ..samples._files import pieces_of
+from ..samples._files import pieces_of, verify
 
 _PIECE_BYTES = 6 << 20
 _MEANINGFUL = (string.ascii_letters + string.digits + "+/=").encode()
@@ -70,7 +70,9 @@ def run(options: argparse.Namespace) -> int:
 def _encoded(file: IO[bytes], wrap: int) -> Iterator[Array]:
     encoder = base64.Encoder(wrap=wrap)
     for piece in pieces_of(file, _PIECE_BYTES):
-        yield encoder.feed(piece)
+        text = encoder.feed(piece)
+        verify(piece)
+        yield text
     yield encoder.feed(b"", is_last=True)
 
 
@@ -81,8 +83,11 @@ def _decoded(file: IO[bytes], ignores_garbage: bool) -> Iterator[Array]:
     for piece in pieces_of(file, _PIECE_BYTES, start[offset:]):
         text = piece.tobytes().translate(_GARBAGE_TO_SPACES) if ignores_garbage else piece
         try:
-            yield decoder.feed_joined(text)
+            data = decoder.feed_joined(text)
         except base64.DecodeError as error:
+            verify(piece)
             yield error.decoded
             raise
+        verify(piece)
+        yield data
     decoder.finish()

@@ -50,7 +50,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     info = add("info", "print the size, duration, counts and rate", _info)
     info.add_argument("--json", action="store_true", help="one JSON object a line")
-    add("convert", "write the events to .npz or .csv", _convert, "npz", "csv")
+    convert = add("convert", "write the events to .npz or .csv", _convert, "npz", "csv")
+    convert.add_argument("--start", type=count, metavar="T", help="the least time, in microseconds")
+    convert.add_argument("--stop", type=count, metavar="T", help="the time at which to stop")
     render = add("render", "draw the events as a PNG or an animated GIF", _render, "png", "gif")
     render.add_argument(
         "--microseconds", type=positive, help="in a picture (default: all; in a GIF, 20000)"
@@ -88,15 +90,14 @@ def _info(options: argparse.Namespace) -> int:
 
 def _convert(options: argparse.Namespace) -> int:
     outputs = Outputs(options)
+    selection = {name: getattr(options, name) for name in ("start", "stop", "format")}
 
     def convert(path: Path, file: IO[bytes]) -> None:
         output = outputs.claim(path)
-        chunks = _with_progress(
-            evt.chunks(file, events=_CHUNK_EVENTS, format=options.format), file, path
-        )
+        chunks = _with_progress(evt.chunks(file, events=_CHUNK_EVENTS, **selection), file, path)
         if (first := next(chunks, None)) is None and file.seekable():
             file.seek(0)
-            first = evt.read(file, format=options.format)  # no events, but a size and a header
+            first = evt.read(file, **selection)  # no events, but a size and a header
         chunks = chain([] if first is None else [first], chunks)
         if outputs.kind == "npz":
             _evt_tables.write_npz(chunks, output)

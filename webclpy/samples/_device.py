@@ -1,8 +1,8 @@
 """What the samples share: a device's work shape, its built kernels, and getting arrays to it."""
 
-import threading
+import math
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from types import SimpleNamespace
 from typing import Any
@@ -13,6 +13,7 @@ import webclpy as webcl
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Queue = webcl.WebCLCommandQueue | None
+Memory = Array | webcl.WebCLBuffer
 Kernels = dict[str, webcl.WebCLKernel]
 
 ALIGNMENT = 128
@@ -24,7 +25,6 @@ _LARGEST_PIECE = 1 << 29  # in bytes; it keeps every count within a piece to 32 
 # What `Device` has learnt of each queue. None of it refers to the queue, which can thus be freed.
 # A WeakKeyDictionary would run Python code as that happens, in which a Ctrl-C would be lost.
 _known: dict[weakref.ref[webcl.WebCLCommandQueue], dict[str, Any]] = {}
-_building = threading.Lock()
 
 
 class Device:
@@ -39,6 +39,8 @@ class Device:
             self.__dict__ = known.copy()
         else:
             self._examine(queue.device)
+            properties = queue.getInfo(webcl.QUEUE_PROPERTIES)
+            self._is_in_order = not properties & webcl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
             _known[weakref.ref(queue, _known.pop)] = vars(self).copy()
         self.queue = queue
 
@@ -72,51 +74,83 @@ class Device:
         key = sources, macros, self.on_cpu
         if kernels := self._built.get(key):
             return kernels
-        with _building:
-            if key not in self._built:
-                options = f"-w {define(ON_CPU=self.on_cpu)} {macros}{self._options}"
-                source = "".join(map(_source, ["common.cl", *sources]))
-                built = self.queue.context.buildProgram(source, options).createKernelsInProgram()
-                self._built[key] = {k.getInfo(webcl.KERNEL_FUNCTION_NAME): k for k in built}
-        return self._built[key]
+        options = f"-w {define(ON_CPU=self.on_cpu)} {macros}{self._options}"
+        source = "".join(map(_source, ["common.cl", *sources]))
+        built = self.queue.context.buildProgram(source, options).createKernelsInProgram()
+        return self._built.setdefault(
+            key, {k.getInfo(webcl.KERNEL_FUNCTION_NAME): k for k in built}
+        )
 
-    def input(self, array: Array) -> tuple[Any, int]:
-        """A contiguous array as a kernel's `const uchar *`, and the offset of its first byte."""
-        data = array if array.dtype is _BYTE else array.ravel().view(_BYTE)
+    def input(self, array: Memory) -> tuple[Any, int]:
+        """Contiguous memory as a kernel's pointer, and the index of its first element."""
+        if isinstance(array, webcl.WebCLBuffer):
+            return array, 0
         if not self.shares_memory:
-            return self.queue.upload(data), 0
-        if not self._copies_unaligned or data.size < _WORTH_ALIGNING:
-            return data, 0
+            return self.queue.upload(array), 0
+        if not self._copies_unaligned or array.nbytes < _WORTH_ALIGNING:
+            return array, 0
         # The bytes before this array are in the same page, and no kernel reads them.
-        address = data.ctypes.data
-        skip = address % ALIGNMENT
-        layout = {"data": (address - skip, True), "shape": (skip + data.size,), "typestr": "|u1"}
-        return np.asarray(SimpleNamespace(__array_interface__=layout, owner=data)), skip
+        address = array.ctypes.data
+        skip = address % ALIGNMENT // array.itemsize
+        start = address - skip * array.itemsize
+        layout = {"data": (start, True), "shape": (skip + array.size,), "typestr": array.dtype.str}
+        return np.asarray(SimpleNamespace(__array_interface__=layout, owner=array)), skip
 
-    def scratch(self, count: int, dtype: type[np.generic]) -> Any:
-        """Room for a result that only other kernels read."""
-        if self.shares_memory:
-            return webcl.alignedArray(count, dtype)
-        size = count * np.dtype(dtype).itemsize
-        return self.queue.context.createBuffer(webcl.MEM_READ_WRITE, size or ALIGNMENT)
+    def empty(self, shape: int | tuple[int, ...], dtype: Any, on_device: bool) -> Any:
+        """Room for a result, which a kernel must fill."""
+        return (self.queue.empty if on_device else webcl.alignedArray)(shape, dtype)
+
+    def copy(self, source: Any, start: int, target: Any, at: int, count: int) -> None:
+        """Copies elements between flat arrays, or between buffers."""
+        if isinstance(source, np.ndarray):
+            target[at : at + count] = source[start : start + count]
+        elif count:
+            step = source.dtype.itemsize
+            self._in_turn(
+                self.queue.enqueueCopyBuffer, source, target, start * step, at * step, count * step
+            )
+
+    def part(self, source: Any, start: int, *shape: int) -> Any:
+        """The elements from `start` on, in this shape: a view of a flat array, or a new buffer."""
+        if isinstance(source, np.ndarray):
+            return source[start : start + math.prod(shape)].reshape(shape)
+        self.copy(
+            source, start, result := self.queue.empty(shape, source.dtype), 0, math.prod(shape)
+        )
+        return result
 
     def run(
         self, kernel: webcl.WebCLKernel, items: int, *arguments: Any, outputs: Sequence[Any] = ()
     ) -> None:
-        """Runs at least so many work-items. The kernel's last parameters are `outputs`, to fill."""
+        """Runs at least so many work-items. The kernel's last parameters are `outputs`, to fill.
+
+        It does not wait if its first argument and its outputs are buffers. Any other arrays are
+        then tables, which the kernel only reads.
+        """
         group = self.group_size(kernel)
-        size = -(-items // group) * group
-        if self.shares_memory:
-            self.queue.run(kernel, size, *arguments, *outputs, localSize=group)
-            return
-        buffers = [
-            self.scratch(out.nbytes, np.uint8) if isinstance(out, np.ndarray) else out
-            for out in outputs
-        ]
-        self.queue.run(kernel, size, *arguments, *buffers, localSize=group)
-        for out, buffer in zip(outputs, buffers, strict=True):
-            if out is not buffer and out.size:
-                self.queue.download(buffer, out)
+        size, queue = -(-items // group) * group, self.queue
+        if not any(isinstance(memory, np.ndarray) for memory in (arguments[0], *outputs)):
+            values = [queue.upload(a) if isinstance(a, np.ndarray) else a for a in arguments]
+            self._in_turn(queue.launch, kernel, size, *values, *outputs, localSize=group)
+        elif self.shares_memory:
+            queue.run(kernel, size, *arguments, *outputs, localSize=group)
+        else:
+            buffers = [
+                queue.empty(out.shape, out.dtype) if isinstance(out, np.ndarray) else out
+                for out in outputs
+            ]
+            queue.run(kernel, size, *arguments, *buffers, localSize=group)
+            for out, buffer in zip(outputs, buffers, strict=True):
+                if out is not buffer:
+                    queue.download(buffer, out)
+
+    def _in_turn(self, enqueue: Callable[..., None], *arguments: Any, **options: Any) -> None:
+        """Keeps a command's place even in a queue that runs out of order."""
+        if not self._is_in_order:
+            self.queue.enqueueBarrier()
+        enqueue(*arguments, **options)
+        if not self._is_in_order:
+            self.queue.enqueueBarrier()
 
 
 def as_bytes(data: Any) -> Array:

@@ -1,7 +1,6 @@
 """Hands out the rest of a file in pieces: mapped if it is on disk, else as the bytes arrive."""
 
 import io
-import mmap
 import os
 import stat
 from collections.abc import Iterator
@@ -9,23 +8,34 @@ from typing import IO, Any
 
 import numpy as np
 
+from webclpy.files import MappedFile
+
 from ._device import Array, pieces
 
 _PIPE_BYTES = 1 << 20
 
 
 def pieces_of(file: IO[bytes], piece_bytes: int, unread: bytes = b"") -> Iterator[Array]:
-    """The pieces stay valid. They start with `unread`, the last bytes that were read."""
+    """They start with `unread`, the last bytes that were read. `verify` each after its use."""
     if size := _mappable_size(file):
         start = file.tell() - len(unread)
         for piece in pieces(max(size - start, 0), piece_bytes):
-            yield _mapped(file, start + piece.start, start + piece.stop)
+            yield np.asarray(MappedFile(file, start + piece.start, piece.stop - piece.start))
             file.seek(start + piece.stop)  # for a caller who watches the progress
         return
     data = unread
     while data or (data := read_some(file, min(piece_bytes, _PIPE_BYTES))):
         yield np.frombuffer(data, np.uint8)
         data = b""
+
+
+def verify(piece: Array) -> None:
+    """Raises OSError if the file that a piece lies in has been cut short."""
+    owner: Any = piece
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, MappedFile):
+        owner.verify()
 
 
 def read_some(file: IO[bytes], most: int) -> bytes:
@@ -45,11 +55,3 @@ def _mappable_size(file: Any) -> int:
     # Files of /proc and /sys have a size but no blocks, and cannot be mapped.
     is_on_disk = stat.S_ISREG(status.st_mode) and getattr(status, "st_blocks", None) != 0
     return status.st_size if is_on_disk else 0
-
-
-def _mapped(file: IO[bytes], start: int, stop: int) -> Array:
-    skip = start % mmap.ALLOCATIONGRANULARITY
-    view = mmap.mmap(
-        file.fileno(), skip + stop - start, access=mmap.ACCESS_READ, offset=start - skip
-    )
-    return np.frombuffer(view, np.uint8, offset=skip)

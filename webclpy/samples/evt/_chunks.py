@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from .._device import ALIGNMENT, Array, Device
-from ._events import Events, select_rows, unpack_triggers
+from ._events import Events, allocate, unpack_triggers
 from ._survey import Survey
 from ._windows import Windows
 
@@ -18,9 +18,10 @@ _SLACK_EVENTS = 1 << 15  # decoding stops at a block's end, somewhat past a chun
 class Tape:
     """Decoded events that wait to be cut off: rows `start` to `end`, and their triggers."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self.events = Events.allocate(0)
+    def __init__(self, device: Device, capacity: int, on_device: bool) -> None:
+        self._device, self._on_device = device, on_device
+        self._capacity = min(capacity, device.largest_buffer // 8) if on_device else capacity
+        self.events = allocate(device, 0, on_device)
         self.start = self.end = 0
         self._marks: list[Array] = []
 
@@ -41,7 +42,10 @@ class Tape:
 
     def cut(self, row: int, time: float) -> Events:
         """The events before `row`. Triggers right at the cut go with them if before `time`."""
-        chunk = select_rows(self.events, slice(self.start, row))
+        columns, part = self.events.columns().items(), self._device.part
+        chunk = Events(
+            **{name: part(column, self.start, row - self.start) for name, column in columns}
+        )
         self.start = row
         if self._marks and self._marks[0][0, 1] >> 8 <= row:
             marks = self._marks[0] if len(self._marks) == 1 else np.concatenate(self._marks)
@@ -56,13 +60,15 @@ class Tape:
             yield self.cut(self.end, np.inf)
 
     def _renew(self, room: int) -> None:
-        waiting = select_rows(self.events, slice(self.start, self.end))
-        self.events = Events.allocate(max(self._capacity, 2 * len(waiting) + room))
-        for name, column in waiting.columns().items():
-            self.events[name][: len(waiting)] = column
+        old, waiting = self.events, self.end - self.start
+        self.events = allocate(
+            self._device, max(self._capacity, 2 * waiting + room), self._on_device
+        )
+        for name, column in old.columns().items():
+            self._device.copy(column, self.start, self.events[name], 0, waiting)
         for marks in self._marks:
             marks[:, 1] -= self.start << 8
-        self.start, self.end = 0, len(waiting)
+        self.start, self.end = 0, waiting
 
 
 def _rows_before(marks: Array, row: int) -> int:
@@ -70,9 +76,11 @@ def _rows_before(marks: Array, row: int) -> int:
     return bisect_left(marks[:, 1], row << 8)
 
 
-def by_count(surveys: Iterable[Survey], count: int) -> Iterator[Events]:
+def by_count(
+    surveys: Iterable[Survey], device: Device, count: int, on_device: bool
+) -> Iterator[Events]:
     whole_chunks = max(_TAPE_EVENTS // count, 1) * count
-    tape = Tape(min(whole_chunks, 16 * _TAPE_EVENTS) + _SLACK_EVENTS)
+    tape = Tape(device, min(whole_chunks, 16 * _TAPE_EVENTS) + _SLACK_EVENTS, on_device)
     for survey in surveys:
         for _ in tape.extend(survey):
             while tape.end - tape.start >= count:
@@ -80,13 +88,15 @@ def by_count(surveys: Iterable[Survey], count: int) -> Iterator[Events]:
     yield from tape.rest()
 
 
-def by_time(surveys: Iterable[Survey], device: Device, microseconds: int) -> Iterator[Events]:
-    tape, windows = Tape(2 * _TAPE_EVENTS), Windows(device, microseconds)
+def by_time(
+    surveys: Iterable[Survey], device: Device, windows: Windows, on_device: bool
+) -> Iterator[Events]:
+    tape = Tape(device, 2 * _TAPE_EVENTS, on_device)
     for survey in surveys:
         for fresh in tape.extend(survey):
-            base = fresh - fresh % ALIGNMENT
-            t = tape.events.t[base : tape.end]
-            for cuts, times in windows.close(t, fresh - base, len(t)):
+            base = 0 if on_device else fresh - fresh % ALIGNMENT
+            t = tape.events.t if on_device else tape.events.t[base : tape.end]
+            for cuts, times in windows.close(t, fresh - base, tape.end - base):
                 for row, time in zip(cuts.tolist(), times.tolist(), strict=True):
                     yield tape.cut(base + row, time)
     yield from tape.rest()

@@ -1,16 +1,17 @@
 """Decoded events and triggers, as columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, TypeVar, overload
 
 import numpy as np
 
 import webclpy as webcl
 
-from .._device import Array
+from .._device import Array, Device
 
 T = TypeVar("T", bound="_Columns")
+Column = Any  # an array or, with `on_device`, a WebCLBuffer
 
 # The layout of Prophesee's SDK, whose field names tonic uses too.
 _STRUCTURED = np.dtype([("x", "u2"), ("y", "u2"), ("p", "i2"), ("t", "i8")], align=True)
@@ -21,29 +22,28 @@ _NO_TRIGGERS = np.empty(0, np.int64), np.empty(0, np.uint8), np.empty(0, np.uint
 class _Columns:
     DTYPES: ClassVar[Mapping[str, type[np.generic]]]
 
-    t: Array
+    t: Column
 
-    @classmethod
-    def allocate(cls: type[T], count: int) -> T:
-        """Only `camera` is zeroed, as kernels/evt_emit.cl expects."""
-        return cls(
-            **{
-                name: webcl.alignedArray(count, dtype, zeroed=name == "camera")
-                for name, dtype in cls.DTYPES.items()
-            }
-        )
-
-    def columns(self) -> dict[str, Array]:
+    def columns(self) -> dict[str, Column]:
         """The arrays by name, not copied: `pandas.DataFrame(events.columns(), copy=False)`."""
         return {name: getattr(self, name) for name in self.DTYPES}
 
     def __len__(self) -> int:
-        return len(self.t)
+        return int(self.t.shape[0])
 
-    def __getitem__(self, name: str) -> Array:
-        if not isinstance(name, str):
-            raise TypeError("this takes a column's name; select rows from a column: `.t[mask]`")
-        return self.columns()[name]
+    @overload
+    def __getitem__(self, key: str) -> Column: ...
+
+    @overload
+    def __getitem__(self: T, key: slice | Array | Sequence[int]) -> T: ...
+
+    def __getitem__(self, key: Any) -> Any:
+        """A column by its name; or the rows that a slice, a mask or a list of indices selects."""
+        if isinstance(key, str):
+            return self.columns()[key]
+        if not isinstance(key, slice) and np.ndim(key) != 1:
+            raise TypeError(f"this takes a column's name, a slice, a mask or indices, not {key!r}")
+        return replace(self, **{name: column[key] for name, column in self.columns().items()})
 
     def __iter__(self) -> Iterator[Any]:
         raise TypeError("iterate over a column, such as `.t`, or over `.columns()`")
@@ -74,10 +74,10 @@ class Events(_Columns):
         "t": np.int64,
     }
 
-    x: Array
-    y: Array
-    p: Array
-    camera: Array
+    x: Column
+    y: Column
+    p: Column
+    camera: Column
     triggers: Triggers = field(default_factory=lambda: Triggers(*_NO_TRIGGERS))
     width: int | None = None
     height: int | None = None
@@ -94,20 +94,18 @@ class Events(_Columns):
         return f"<Events: {len(self):,}, with {len(self.triggers):,} triggers>"
 
 
-def select_rows(table: T, rows: slice | Array) -> T:
-    return type(table)(**{name: getattr(table, name)[rows] for name in table.DTYPES})
-
-
-def concatenate(kind: type[T], parts: Sequence[T]) -> T:
-    if len(parts) == 1:
-        return parts[0]
-    joined = kind.allocate(sum(map(len, parts)))
-    for name, column in joined.columns().items() if parts else ():
-        np.concatenate([getattr(part, name) for part in parts], out=column)
-    return joined
+def allocate(device: Device, count: int, on_device: bool) -> Events:
+    """Only an array for `camera` is zeroed, as kernels/evt_emit.cl expects."""
+    columns: dict[str, Column] = {
+        name: device.queue.empty(count, dtype)
+        if on_device
+        else webcl.alignedArray(count, dtype, zeroed=name == "camera")
+        for name, dtype in Events.DTYPES.items()
+    }
+    return Events(**columns)
 
 
 def unpack_triggers(marks: Array) -> Triggers:
-    """From the kernel's pairs of numbers: see `write_trigger`."""
+    """From the kernel's pairs of numbers: see `take_trigger`."""
     code = marks[:, 1].astype(np.uint8)
     return Triggers(marks[:, 0].copy(), code >> 1, code & 1)

@@ -1,96 +1,146 @@
-"""Counts a stream's events into images, without bringing the events to the host."""
+"""Drives kernels/evt_frames.cl, which counts a stream's events into images as it decodes them."""
 
+import math
 import weakref
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 import webclpy as webcl
 
-from .._device import Array, Device
-from ._events import Events
-from ._survey import Survey
-from ._windows import Windows
+from .._device import Array, Device, Memory
+from ._programs import kernels_for
+from ._survey import END_OF_TIME, Survey
 
-_RUN_EVENTS = 1 << 20
+COUNT_TYPES = {
+    np.dtype(np.int32): "int",
+    np.dtype(np.uint16): "ushort",
+    np.dtype(np.uint8): "uchar",
+}
+
 _BATCH_BYTES = 10 << 20  # enough to spread a launch's cost, and still to stay in a CPU's cache
-_GPU_PARTS = 1 << 14
+_MOST_BATCH_BYTES = 64 << 20
+_WORD_BYTES = 4  # of the kernel's atomics
 
 
-def count_frames(
-    surveys: Iterable[Survey], device: Device, microseconds: int, width: int, height: int
-) -> Iterator[Array]:
-    windows = Windows(device, microseconds)
-    counter = _Counter(device, windows.kernels["accumulate"], width, height)
-    for survey in surveys:
-        for first, last in survey.runs(counter.capacity):
-            survey.emit(first, last, list(counter.columns.values()))
-            row, end = 0, int(survey.events[last] - survey.events[first])
-            for cuts, _ in windows.close(counter.columns["t"], 0, end):
-                yield from counter.close(np.concatenate([[row], cuts]).astype(np.uint32))
-                row = int(cuts[-1])
-            if row < end:
-                counter.add(np.array([row, end], np.uint32))
-    if counter.open_frame is not None:
-        yield counter.open_frame
+class Counter:
+    """Makes a frame for each window of time. They start at `begin`, or else at the first event."""
 
+    def __init__(
+        self,
+        device: Device,
+        microseconds: int,
+        begin: int | None,
+        shape: tuple[int, int, int],
+        dtype: np.dtype[Any],
+        on_device: bool,
+    ) -> None:
+        self._device, self._length, self._begin = device, microseconds, begin
+        self._shape, self._dtype, self._on_device = shape, dtype, on_device
+        self._pixels = math.prod(shape)
+        frame_bytes = self._pixels * dtype.itemsize
+        wanted = min(max(_BATCH_BYTES, device.cores * frame_bytes), _MOST_BATCH_BYTES)
+        self._batch = max(min(wanted, device.piece_bytes) // frame_bytes, 1)
+        self._counts_on_host = device.on_cpu and device.shares_memory and not on_device
 
-class _Counter:
-    """Counts the rows of its columns from one edge to the next."""
-
-    def __init__(self, device: Device, kernel: webcl.WebCLKernel, width: int, height: int) -> None:
-        self.capacity = min(_RUN_EVENTS, device.largest_buffer // 8)
-        self.columns = {
-            name: device.scratch(self.capacity, dtype) for name, dtype in Events.DTYPES.items()
-        }
-        self.open_frame: Array | None = None  # of the window that is not over yet
-
-        self._device, self._kernel, self._shape = device, kernel, (2, height, width)
-        self._batch = max(min(_BATCH_BYTES, device.piece_bytes) // (8 * width * height), 1)
+        self._latest = -END_OF_TIME
+        self._open: Any = None  # the frame from `_begin` on, while more events may come for it
         self._lent: list[tuple[Array, weakref.ref[Array]]] = []
 
-    def add(self, edges: Array) -> None:
-        """Counts more of the open window."""
-        if self.open_frame is None:
-            [self.open_frame] = self._new_frames(edges)
+    def frames(self, surveys: Iterable[Survey]) -> Iterator[Memory]:
+        for survey in surveys:
+            if survey.events[-1]:
+                yield from self._closed_by(survey)
+        if self._open is not None:
+            yield from self._delivered(self._open, 1)
+
+    def _closed_by(self, survey: Survey) -> Iterator[Memory]:
+        reach = self._reach_of(survey)
+        if self._begin is None:
+            self._begin = int(survey.measure(survey.events.searchsorted([1]) - 1).first_time[0])
+        self._latest = int(reach[-1])
+        while True:
+            closed = (self._latest - self._begin) // self._length
+            count = min(closed + 1, self._batch) if self._open is None else 1
+            frames = self._new(count) if self._open is None else self._open
+            self._count(survey, reach, self._begin, frames, count)
+            self._begin += min(count, closed) * self._length
+            self._open = self._last_of(frames, count) if count > closed else None
+            yield from self._delivered(frames, min(count, closed))
+            if count > closed:
+                return
+
+    def _reach_of(self, survey: Survey) -> Array:
+        """For each block, a time that no event before it exceeds. The first and last are exact."""
+        blocks = np.flatnonzero(np.diff(survey.events))
+        earliest, beyond = (bounds[blocks] for bounds in survey.time_bounds())
+        peaks, is_measured = beyond - 1, np.ones(len(blocks), bool)
+        if self._device.on_cpu and self._length >= 1 << survey.layout.high_shift:
+            # A bound that is only a little high costs only a little decoding.
+            is_measured = (peaks > np.minimum.accumulate(peaks[::-1])[::-1]) | (
+                peaks > earliest.max()
+            )
+            is_measured |= beyond - earliest > 1 << survey.layout.clock_bits
+        peaks[is_measured] = survey.measure(blocks[is_measured]).peak_time
+        reach = np.full(survey.blocks + 1, self._latest)
+        reach[blocks + 1] = peaks
+        return np.maximum.accumulate(reach)
+
+    def _count(self, survey: Survey, reach: Array, begin: int, frames: Any, count: int) -> None:
+        device, macros = self._device, f"-DCount={COUNT_TYPES[self._dtype]}"
+        kernel = kernels_for(device, survey.layout, "evt_frames.cl", macros=macros)["count_frames"]
+        first, last, bands = 0, survey.blocks, -(-device.cores // count)
+        if device.on_cpu:
+            items = min(device.cores, count) * bands
         else:
-            self._accumulate(edges, self.open_frame, is_new=False)
+            first, last = reach.searchsorted([begin, begin + count * self._length])
+            first, last = max(first - 1, 0), min(last, survey.blocks)
+            items = max(last - first, 1)
+        windows = first, last, reach[first : last + 1], begin, self._length, count
+        layout = *self._shape[1:], bands, self._open is None
+        survey.walk(kernel, items, *windows, *layout, outputs=[frames])
 
-    def close(self, edges: Array) -> Iterator[Array]:
-        """The frames of the windows between these edges, the first of which may be open."""
-        if self.open_frame is not None:
-            self.add(edges[:2])
-            yield self.open_frame
-            self.open_frame, edges = None, edges[1:]
-        for start in range(0, len(edges) - 1, self._batch):
-            yield from self._new_frames(edges[start : start + self._batch + 1])
+    def _new(self, count: int) -> Any:
+        """Flat memory for frames. On a CPU the kernel zeroes it."""
+        size, queue = count * self._pixels, self._device.queue
+        if not self._counts_on_host:
+            return (queue.empty if self._device.on_cpu else queue.zeros)(
+                self._padded(size), self._dtype
+            )
+        return self._host_memory(size)
 
-    def _new_frames(self, edges: Array) -> Array:
-        frames = self._memory_for(len(edges) - 1)
-        if not self._device.on_cpu and self._device.shares_memory:
-            frames[...] = 0
-        self._accumulate(edges, frames, is_new=True)
-        return frames
+    def _last_of(self, frames: Any, count: int) -> Any:
+        if count == 1:
+            return frames
+        if self._counts_on_host:
+            return frames[-self._pixels :]
+        last = self._device.queue.empty(self._padded(self._pixels), self._dtype)
+        self._device.copy(frames, (count - 1) * self._pixels, last, 0, self._pixels)
+        return last
 
-    def _memory_for(self, count: int) -> Array:
+    def _padded(self, size: int) -> int:
+        return size + -size % (_WORD_BYTES // self._dtype.itemsize)
+
+    def _delivered(self, frames: Any, count: int) -> Iterable[Memory]:
+        size = count * self._pixels
+        if self._on_device:
+            return [
+                self._device.part(frames, at, *self._shape) for at in range(0, size, self._pixels)
+            ]
+        if count and not self._counts_on_host:
+            frames = self._device.queue.download(frames, self._host_memory(size))
+        return frames[:size].reshape(count, *self._shape) if count else ()
+
+    def _host_memory(self, size: int) -> Array:
         """That of recent frames which nothing refers to any more, or else new pages."""
         for index, (memory, user) in enumerate(self._lent):
-            if len(memory) == count and user() is None:
+            if len(memory) >= size and user() is None:
                 del self._lent[index]
                 break
         else:
-            memory = webcl.alignedArray((count, *self._shape), np.int32)
+            memory = webcl.alignedArray(size, self._dtype)
         # With the memoryview between them, views keep this array alive and not just its memory.
-        frames = np.asarray(memory.data)
+        frames = np.asarray(memory.data[:size])
         self._lent = [(memory, weakref.ref(frames)), *self._lent[:3]]
         return frames
-
-    def _accumulate(self, edges: Array, frames: Array, is_new: bool) -> None:
-        device, count = self._device, len(edges) - 1
-        parts = -(-device.cores // count) if device.on_cpu else _GPU_PARTS
-        x, y, p = map(self.columns.get, "xyp")
-        arguments = x, y, p, edges, count, parts, *self._shape[1:], is_new
-        if is_new:
-            device.run(self._kernel, count * parts, *arguments, outputs=[frames])
-        else:  # its counts so far go to the device too
-            device.run(self._kernel, count * parts, *arguments, frames)

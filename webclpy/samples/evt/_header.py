@@ -7,8 +7,23 @@ from ._formats import FormatError, format_named
 
 HEADER_LIMIT = 1 << 20
 
-_LINE = re.compile(rb"% ([^\x00-\x08\x0a-\x1f]*)(\r?\n|\r?\Z)")
-_TEXT = re.compile(r"[A-Za-z]\w+(\s.*)?|[ -~]{4,}", re.ASCII)
+_LINE = re.compile(rb"% ([^\n]*)(\n|\Z)")
+# A line that is no payload. Some cameras pad a value with NULs.
+_TEXT = re.compile(
+    rb"[A-Za-z]\w+([ \t][^\x00-\x08\x0a-\x1f]*)?|[A-Za-z]\w{3,} .*|[ -~]{4,}", re.DOTALL
+)
+_PADDING = b" \t\r\0"
+_OTHER_KINDS = {
+    rb"#!AER-DAT": "an AEDAT file",
+    rb"\x89HDF\r\n": "an HDF5 file",
+    rb"Event Stream": "an Event Stream file",
+    rb"#ROSBAG|\x89MCAP": "a ROS bag",
+    rb"PK\x03\x04": "a .npz or .zip archive",
+    rb"\x93NUMPY": "a .npy file",
+    rb"\x1f\x8b\x08[\0-\x1f]....[\0\2\4][\0-\r\xff]": "compressed with gzip; decompress it first",
+    rb"BZh[1-9]1AY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|7z\xbc\xaf": "compressed; decompress it first",
+    rb"\x89PNG|\xff\xd8\xff.\0\x10JFIF|GIF8[79]a|....ftyp": "a picture or a film",
+}
 _ENCODINGS = {
     "EVT2": "evt2",
     "2.0": "evt2",
@@ -37,25 +52,33 @@ class Header(NamedTuple):
 
 def split_header(start: bytes, is_all: bool) -> tuple[dict[str, str], int] | None:
     """The header's fields and its length in bytes, or None if that takes more than `start`."""
-    lines: list[tuple[str, int]] = []
-    end = 0
-    while match := _LINE.match(start, end):
-        if match.end() > HEADER_LIMIT:
+    lines: list[tuple[bytes, int]] = []
+    end, has_ended = 0, False
+    while not has_ended and (match := _LINE.match(start, end)):
+        text = match[1].strip(_PADDING)
+        if match.end() > HEADER_LIMIT and (match[2] or _TEXT.fullmatch(text)):
             raise FormatError(f"the header is over {HEADER_LIMIT} bytes long")
-        if not match[2].endswith(b"\n"):
+        if not match[2]:
             break
-        end = match.end()
-        lines.append((match[1].decode(errors="replace").strip(), end))
-        if lines[-1][0] == "end":
-            break
-    has_ended = bool(lines) and lines[-1][0] == "end"
-    if not (is_all or has_ended) and (match or start[end:] in (b"", b"%")):
+        end, has_ended = match.end(), text == b"end"
+        lines.append((text, end))
+    may_go_on = len(start) <= HEADER_LIMIT and b"% ".startswith(start[end : end + 2])
+    if may_go_on and not (is_all or has_ended):
         return None
     # Without "% end", a payload can look like the start of one more line.
     while lines and not _TEXT.fullmatch(lines[-1][0]):
         lines.pop()
-    pairs = [(*text.split(maxsplit=1), "")[:2] for text, _ in lines if text not in ("", "end")]
+    texts = [text.decode(errors="replace") for text, _ in lines if text not in (b"", b"end")]
+    pairs = [(*text.split(maxsplit=1), "", "") for text in texts]
     return {pair[0]: pair[1] for pair in pairs}, lines[-1][1] if lines else 0
+
+
+def refuse_other_kinds(start: bytes, is_stated: bool) -> None:
+    """Names a file with no header that is plainly no dump of a camera's words."""
+    kinds = _OTHER_KINDS | ({} if is_stated else {rb"(\xef\xbb\xbf)?[\t-\r -~]{12,}\Z": "text"})
+    for signature, kind in kinds.items():
+        if re.match(signature, start[:256], re.DOTALL):
+            raise FormatError(f"this is not a RAW recording: it is {kind}")
 
 
 def interpret(fields: dict[str, str], stated: str | None) -> Header:
@@ -65,10 +88,8 @@ def interpret(fields: dict[str, str], stated: str | None) -> Header:
         raise FormatError("this is a DAT file; only RAW recordings are supported")
     name, *options = [part.strip() for part in known.get("format", "").split(";")]
     settings = {key.strip(): value.strip() for key, _, value in (o.partition("=") for o in options)}
-    camera = (
-        int(known["system_id"]) if re.fullmatch(r"[0-9]{1,9}", known.get("system_id", "")) else 0
-    )
-    camera_size, implied = _CAMERAS.get(camera, (None, ""))
+    camera = _prophesee_camera(known)
+    camera_size, implied = _CAMERAS.get(camera or 0, (None, ""))
 
     named = name or known.get("evt", "")
     if named and named.upper() not in _ENCODINGS:
@@ -86,7 +107,7 @@ def interpret(fields: dict[str, str], stated: str | None) -> Header:
             f"this is not a RAW recording: {problem}. For a bare dump, give the format"
         )
 
-    is_old_camera = 0 < camera < _FIRST_LITTLE_ENDIAN_CAMERA
+    is_old_camera = stated is None and camera and camera < _FIRST_LITTLE_ENDIAN_CAMERA
     order = (
         settings.get("endianness")
         or known.get("endianness")
@@ -98,6 +119,16 @@ def interpret(fields: dict[str, str], stated: str | None) -> Header:
         encoding = "evt21-legacy"
     width, height = _stated_size(settings, known.get("geometry")) or camera_size or (None, None)
     return Header(fields, encoding, width, height)
+
+
+def _prophesee_camera(known: dict[str, str]) -> int | None:
+    """As in OpenEB: the system_ID, -1 without one, or None if another firm's numbers apply."""
+    makers = [known.get(f"{part}_integrator_name", "") for part in ("camera", "plugin")]
+    if set(makers if any(makers) else [known.get("integrator_name") or "Prophesee"]) != {
+        "Prophesee"
+    }:
+        return None
+    return int(number) if re.fullmatch(r"[0-9]{1,9}", number := known.get("system_id", "")) else -1
 
 
 def _stated_size(settings: dict[str, str], geometry: str | None) -> tuple[int, int] | None:

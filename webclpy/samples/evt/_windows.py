@@ -12,12 +12,12 @@ _WINDOWS_AT_ONCE = 4096
 
 
 class Windows:
-    """Consecutive windows, the first of which starts at the first event."""
+    """Consecutive windows, the first of which starts at `begin`, or else at the first event."""
 
-    def __init__(self, device: Device, microseconds: int) -> None:
+    def __init__(self, device: Device, microseconds: int, begin: int | None) -> None:
         self._device, self._length = device, microseconds
-        self.kernels = device.kernels("lanes.cl", "evt_windows.cl")
-        self._end: int | None = None  # of the open window
+        self._kernels = device.kernels("evt_windows.cl")
+        self._end = None if begin is None else begin + microseconds  # of the open window
 
     def close(self, t: Any, start: int, stop: int) -> Iterator[tuple[Array, Array]]:
         """The windows that these further rows close, some at a time: their end rows and times."""
@@ -32,7 +32,7 @@ class Windows:
             searches = np.stack([start + _STRETCH * peaks.searchsorted(times), times], axis=1)
             cuts = np.empty(count, np.uint32)
             self._device.run(
-                self.kernels["find_cuts"], count, t, stop, searches, count, outputs=[cuts]
+                self._kernels["find_cuts"], count, t, stop, searches, count, outputs=[cuts]
             )
             self._end += count * self._length
             yield cuts, times
@@ -40,6 +40,6 @@ class Windows:
     def _peaks(self, t: Any, start: int, stop: int) -> Array:
         peaks = np.empty(-(-(stop - start) // _STRETCH), np.int64)
         self._device.run(
-            self.kernels["find_peaks"], len(peaks), t, start, stop, _STRETCH, outputs=[peaks]
+            self._kernels["find_peaks"], len(peaks), t, start, stop, _STRETCH, outputs=[peaks]
         )
         return peaks

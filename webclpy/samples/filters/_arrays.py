@@ -11,6 +11,8 @@ import webclpy as webcl
 
 from .._device import Array, Device, pieces
 
+Image = Any  # an array or a typed WebCLBuffer
+
 C_TYPES = {
     np.dtype(dtype): name
     for dtype, name in {
@@ -28,12 +30,15 @@ C_TYPES = {
 _SAMPLE_TYPES = {np.dtype(name) for name in ("uint8", "uint16", "int16", "float32")}
 
 
-def samples_of(image: Any) -> Array:
-    array = np.asarray(image)
+def is_buffer(image: Image) -> bool:
+    return isinstance(image, webcl.WebCLBuffer)
+
+
+def samples_of(image: Any) -> Image:
+    array: Image = image if is_buffer(image) else np.asarray(image)
     if array.dtype in _SAMPLE_TYPES:
         return array
-    native = array.dtype.newbyteorder("=")
-    if native not in _SAMPLE_TYPES:
+    if is_buffer(image) or (native := array.dtype.newbyteorder("=")) not in _SAMPLE_TYPES:
         raise TypeError(f"the dtype must be uint8, uint16, int16 or float32, not {array.dtype}")
     return array.astype(native)
 
@@ -53,14 +58,16 @@ def widest_real(device: Device) -> np.dtype[Any]:
 
 
 def in_tiles(
-    array: Array, radii: Sequence[int], most: Sequence[int], apply: Callable[[Array], Array]
-) -> Array:
+    array: Image, radii: Sequence[int], most: Sequence[int], apply: Callable[[Image], Image]
+) -> Image:
     """Filters `array` whole, or else in overlapping tiles. The result is the same.
 
     `radii` are for its first axes. A tile has at most `most[n]` elements in its axes from n on.
     """
-    if array.size <= most[0] and array.size // len(array) <= most[-1]:
-        return apply(_plain(array))
+    if (count := math.prod(array.shape)) <= most[0] and count // array.shape[0] <= most[-1]:
+        return apply(array if is_buffer(array) else _plain(array))
+    if is_buffer(array):
+        raise ValueError(f"{array} is too large to filter at once; an array is cut into tiles")
 
     limits: list[int] = []
     inner = math.prod(array.shape[len(radii) :])

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-import webclpy as webcl
-
 from .._device import Array, Device, Queue, define
 from . import _plans
-from ._arrays import C_TYPES, in_tiles, numbers_of, samples_of, widest_real
+from ._arrays import C_TYPES, Image, in_tiles, is_buffer, numbers_of, samples_of, widest_real
 from ._plans import FIXED, FLOAT, Dtype, Plan, reflected
 
 MOST_RADIUS = 1 << 20
@@ -20,7 +18,7 @@ _LANES = 64
 _MOST_REMEMBERED_ROWS = 1 << 16
 
 
-def box(image: Any, radius: int, *, queue: Queue = None) -> Array:
+def box(image: Any, radius: int, *, queue: Queue = None) -> Image:
     """The mean of the square of side `2 * radius + 1` around each pixel."""
     array, device = _image_of(image), Device(queue)
     if not isinstance(radius, numbers.Integral) or not 0 <= int(radius) <= MOST_RADIUS:
@@ -29,7 +27,7 @@ def box(image: Any, radius: int, *, queue: Queue = None) -> Array:
     return _filter(device, array, plan)
 
 
-def gaussian(image: Any, sigma: float, *, queue: Queue = None) -> Array:
+def gaussian(image: Any, sigma: float, *, queue: Queue = None) -> Image:
     """A Gaussian blur: `round(6*sigma + 1) | 1` wide for uint8, else `round(8*sigma + 1) | 1`."""
     array, device = _image_of(image), Device(queue)
     if not isinstance(sigma, numbers.Real) or not 0 < float(sigma) <= MOST_RADIUS / 4:
@@ -38,7 +36,7 @@ def gaussian(image: Any, sigma: float, *, queue: Queue = None) -> Array:
     return _filter(device, array, plan)
 
 
-def convolve(image: Any, weights: Any, *, queue: Queue = None) -> Array:
+def convolve(image: Any, weights: Any, *, queue: Queue = None) -> Image:
     """Each pixel's neighbours times `weights`, which are not flipped, as in OpenCV's filter2D."""
     array, device = _image_of(image), Device(queue)
     grid = numbers_of(weights, "weights")
@@ -48,18 +46,19 @@ def convolve(image: Any, weights: Any, *, queue: Queue = None) -> Array:
     return _filter(device, array, plan)
 
 
-def _image_of(image: Any) -> Array:
+def _image_of(image: Any) -> Image:
     array = samples_of(image)
-    if array.ndim != 2 and not (array.ndim == 3 and array.shape[2] in (1, 3, 4)):
+    if len(array.shape) != 2 and array.shape[2:] not in [(1,), (3,), (4,)]:
         raise ValueError(
             f"an image's shape is (height, width) or (height, width, 1, 3 or 4), not {array.shape}"
         )
     return array
 
 
-def _filter(device: Device, array: Array, plan: Plan) -> Array:
-    if not array.size:
-        return webcl.alignedArray(array.shape, array.dtype)
+def _filter(device: Device, array: Image, plan: Plan) -> Image:
+    on_device = is_buffer(array)
+    if 0 in array.shape:
+        return device.empty(array.shape, array.dtype, on_device)
     channels, (ry, rx) = math.prod(array.shape[2:]), plan.radii
     # Wider vectors spread the loops' own cost, as long as they stay in registers.
     is_light = plan.sum == FIXED or (plan.sum == FLOAT and plan.source == "convolve.cl")
@@ -67,7 +66,7 @@ def _filter(device: Device, array: Array, plan: Plan) -> Array:
     margin = -(-rx * channels // _LANES) * _LANES
     longest_line = device.piece_bytes // (plan.lines * plan.sum.itemsize)
 
-    def apply(tile: Array) -> Array:
+    def apply(tile: Image) -> Image:
         height, width = tile.shape[:2]
         length = width * channels
         is_wide = device.on_cpu and length >= widest_vector and not plan.is_compensated
@@ -79,17 +78,19 @@ def _filter(device: Device, array: Array, plan: Plan) -> Array:
         shape = height, length, channels, ry, rx, find_mirror(height, width, channels, ry, rx)
         line_size = 2 * margin + -(-length // widest_vector) * widest_vector
         groups = min(device.cores * (1 if device.on_cpu else 16), height, longest_line // line_size)
-        scratch = device.scratch(groups * plan.lines * line_size, plan.sum.type)
+        scratch = device.empty(
+            groups * plan.lines * line_size, plan.sum, on_device or not device.shares_memory
+        )
         lines = margin, line_size, plan.lines, scratch
 
-        out = webcl.alignedArray(tile.shape, tile.dtype)
+        out = device.empty(tile.shape, tile.dtype, on_device)
         arguments = *device.input(tile), *shape, *lines, *plan.arguments
         device.run(kernel, groups * device.group_size(kernel), *arguments, outputs=[out])
         return out
 
     # The table of rows takes four bytes for each.
-    most = device.piece_bytes // (array.itemsize if array.shape[1] >= 4 else 4)
-    widest = min(longest_line - 2 * margin - widest_vector, most // min(4 * ry + 1, len(array)))
+    most = device.piece_bytes // (array.dtype.itemsize if array.shape[1] >= 4 else 4)
+    widest = min(longest_line - 2 * margin - widest_vector, most // min(4 * ry + 1, array.shape[0]))
     return in_tiles(array, plan.radii, [most, widest], apply)
 
 

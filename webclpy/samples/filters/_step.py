@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-import webclpy as webcl
-
 from .._device import Array, Device, Queue, define
-from ._arrays import C_TYPES, in_tiles, numbers_of, samples_of, widest_real
+from ._arrays import C_TYPES, Image, in_tiles, is_buffer, numbers_of, samples_of, widest_real
 
 SOBEL_X = np.array([[-1, 0, 1], [-2, 0, 2], [-1, 0, 1]])
 SOBEL_X.flags.writeable = False
@@ -25,39 +23,38 @@ _LOW_BITS = 17
 
 def step(
     a: Any, kx: Any = SOBEL_X, ky: Any = SOBEL_Y, threshold: float = 100, *, queue: Queue = None
-) -> Array:
+) -> Image:
     """0 where `sx*sx + sy*sy > threshold*threshold`, else 255, on a signal or a grey image."""
     array = samples_of(a)
-    if array.ndim == 3 and array.shape[2] == 1:
-        return step(array[..., 0], kx, ky, threshold, queue=queue)[..., None]
-    if array.ndim not in (1, 2):
+    rank = 2 if array.shape[2:] == (1,) else len(array.shape)
+    if rank not in (1, 2):
         raise ValueError(f"step takes a signal or one channel of an image, not shape {array.shape}")
     weights = _SOBEL if kx is SOBEL_X and ky is SOBEL_Y else _checked(kx, "kx") + _checked(ky, "ky")
     if not isinstance(threshold, numbers.Real) or threshold != threshold:
         raise ValueError(f"threshold must be a number, not {threshold!r}")
     bound = threshold.item() if isinstance(threshold, np.generic) else threshold
 
-    device, radius = Device(queue), 2 if array.ndim == 1 else 1
+    device, radius = Device(queue), 2 if rank == 1 else 1
     real = widest_real(device) if array.dtype.kind == "f" else None
-    macros, given = _plan(array.dtype, array.ndim, weights, bound, real)
+    macros, given = _plan(array.dtype, rank, weights, bound, real)
 
-    def apply(tile: Array) -> Array:
-        out = webcl.alignedArray(tile.shape, np.uint8)
-        if min(tile.shape) <= 2 * radius:
-            out[...] = 255  # it is all border
-            return out
-        inner = tile.size - 2 * (2 if tile.ndim == 1 else tile.shape[1] + 1)
+    def apply(tile: Image) -> Image:
+        count, width = math.prod(tile.shape), tile.shape[rank - 1]
+        if min(tile.shape[:rank]) <= 2 * radius:
+            border = np.full(tile.shape, 255, np.uint8)
+            return device.queue.upload(border) if is_buffer(tile) else border
+        inner = count - 2 * (2 if rank == 1 else width + 1)
         lanes = 64 if device.on_cpu and inner >= 64 else 1
         items = max(min(4 * device.cores, inner // 4096), 1) if device.on_cpu else inner
         kernel = device.kernels("step.cl", macros=f"{macros} -DLANES={lanes}")["find_steps"]
-        arguments = *device.input(tile), tile.size, tile.shape[-1], items, given
-        device.run(kernel, items, *arguments, outputs=[out])
+        out = device.empty(tile.shape, np.uint8, is_buffer(tile))
+        device.run(kernel, items, *device.input(tile), count, width, items, given, outputs=[out])
         return out
 
-    if not array.size:
+    if 0 in array.shape:
         return apply(array)
-    most = device.piece_bytes // array.itemsize
-    return in_tiles(array, [radius] * array.ndim, [most, most // 8], apply)
+    most = device.piece_bytes // array.dtype.itemsize
+    return in_tiles(array, [radius] * rank, [most, most // 8], apply)
 
 
 def _checked(kernel: Any, name: str) -> Weights:
