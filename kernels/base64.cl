@@ -1,5 +1,11 @@
-/* Base64. Each work-item takes a block: on a CPU, 64 characters at a time where it can,
- * and otherwise one by one. SYMBOL_62 and SYMBOL_63 choose the alphabet. */
+/* Base64. Each work-item takes a block: on a CPU, a register of characters at a time where it
+ * can, and otherwise one by one. SYMBOL_62 and SYMBOL_63 choose the alphabet. */
+
+#if ON_CPU
+#undef LANES
+#define LANES REGISTER_BYTES
+#endif
+#define DATA_LANES (LANES / 4 * 3)
 
 typedef VECTOR_OF(uchar) Bytes;
 
@@ -16,35 +22,54 @@ enum { NO_SYMBOL = 0x80 };
      (v) < (T)52 ? (T)((v) + (T)('a' - 26)) : \
      (v) < (T)62 ? (T)((v) - (T)(52 - '0')) : (v) == (T)62 ? (T)SYMBOL_62 : (T)SYMBOL_63)
 
-#define IS_SPACE(c) ((c) == '\n' || (c) == '\r' || (c) == ' ' || (c) == '\t')
+#define IS_SPACE_OF(c, T) ((c) == (T)'\n' || (c) == (T)'\r' || (c) == (T)' ' || (c) == (T)'\t')
+#define IS_SPACE(c) IS_SPACE_OF(c, uchar)
 
 #if LANES > 1
-typedef ushort Pairs __attribute__((ext_vector_type(32)));
+typedef ushort Pairs __attribute__((ext_vector_type(LANES / 2)));
+typedef uint Quads __attribute__((ext_vector_type(LANES / 4)));
+#if LANES == 64
+#define EACH_QUAD(f) EACH(16, f, )
+#else
+#define EACH_QUAD(f) EACH(8, f, )
+#endif
 
-#define SIXTEEN(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
-#define IN_ORDER(quad) 4 * quad, 4 * quad + 1, 4 * quad + 2, 4 * quad + 3
-#define THREE_OF_FOUR(quad) 4 * quad + 2, 4 * quad + 1, 4 * quad
-#define FOUR_OF_THREE(quad) 3 * quad + 1, 3 * quad, 3 * quad + 2, 3 * quad + 1
-#define ANY(quad) -1
-#define RIGHT_SHIFTS(quad) 10, 6
-#define LEFT_SHIFTS(quad) 4, 8
+/* Bytes move within each sixteen, and then whole quads move, since those are the shuffles that processors have. */
+#define THREE_OF_FOUR(lane, x) lane % 16 / 3 * 4 + 2 - lane % 16 % 3 & 15
+#define CLOSED_UP(quad, x) (quad + quad / 3) % (LANES / 4)
+#define SPREAD_OUT(quad, x) quad - quad / 4
+#define FOUR_OF_THREE(quad, x) quad % 4 * 3 + 1, quad % 4 * 3, quad % 4 * 3 + 2, quad % 4 * 3 + 1
 
-/* 64 values of six bits, as 48 bytes and 16 of no use. */
+/* Values of six bits as three quarters as many bytes, and then some of no use. */
 INLINE Bytes packed(Bytes values) {
-    Pairs pairs = __builtin_astype(values, Pairs);
-    uint16 quads = __builtin_astype((pairs & (Pairs)63) << 6 | pairs >> 8, uint16);
-    Bytes bytes = __builtin_astype(quads << 12 | quads >> 16, Bytes);
-    return __builtin_shufflevector(bytes, bytes, SIXTEEN(THREE_OF_FOUR), SIXTEEN(ANY));
+#ifdef __AVX2__
+    typedef short Shorts __attribute__((ext_vector_type(LANES / 2)));
+    Shorts pairs = X86(pmaddubsw)(AS(Chars, values), AS(Chars, (Pairs)0x0140));
+    Quads quads = AS(Quads, X86(pmaddwd)(pairs, AS(Shorts, (Quads)0x00011000)));
+#else
+    Quads quads = AS(Quads, (AS(Pairs, values) & (Pairs)63) << 6 | AS(Pairs, values) >> 8);
+    quads = quads << 12 | quads >> 16;
+#endif
+    quads = AS(Quads, look_up(AS(Bytes, quads), (Bytes)(EACH(LANES, THREE_OF_FOUR, ))));
+    return AS(Bytes, __builtin_shufflevector(quads, quads, EACH_QUAD(CLOSED_UP)));
 }
 
 /* The first `count` lanes of one vector, and the other's from there on. */
-INLINE Bytes spliced(Bytes first, uchar count, Bytes rest) { return (Bytes)(SIXTEEN(IN_ORDER)) < (Bytes)count ? first : rest; }
+INLINE Bytes spliced(Bytes first, uchar count, Bytes rest) { return (Bytes)(EACH(LANES, ITS_NUMBER, 255)) < (Bytes)count ? first : rest; }
 
-/* Decodes 64 characters, if they are all symbols. */
+/* For a low nibble, a bit for each high nibble that makes a symbol with it. */
+#define ROW_BIT(high, lows) (VALUE_OF(lows | (Bytes)(high << 4), Bytes) == (Bytes)NO_SYMBOL ? (Bytes)0 : (Bytes)(1 << high))
+INLINE Bytes rows_of(Bytes lows) { return ROW_BIT(2, lows) | ROW_BIT(3, lows) | ROW_BIT(4, lows) | ROW_BIT(5, lows) | ROW_BIT(6, lows) | ROW_BIT(7, lows); }
+
+/* Decodes a vector of characters, if they are all symbols. But for the last, those with one high nibble are
+ * all as far from their values. */
 INLINE bool decode_vector(Bytes characters, global uchar *out) {
-    Bytes values = VALUE_OF(characters, Bytes);
-    if (UNLIKELY(any_of_64(__builtin_astype(values & (Bytes)NO_SYMBOL, ulong8)))) return false;
-    STORE(Bytes, out, packed(values));
+    Bytes lows = characters & (Bytes)15, highs = AS(Bytes, AS(Pairs, characters) >> 4) & (Bytes)15;
+    Bytes rows = NIBBLES < (Bytes)8 ? (Bytes)1 << (NIBBLES & (Bytes)7) : (Bytes)0;
+    if (UNLIKELY(HOLDS_ANYWHERE((look_up(rows_of(NIBBLES), lows) & look_up(rows, highs)) == (Bytes)0))) return false;
+    Bytes examples = NIBBLES == (Bytes)0 ? (Bytes)SYMBOL_63 : NIBBLES == (Bytes)2 ? (Bytes)SYMBOL_62 : NIBBLES << (Bytes)4 | (Bytes)1;
+    Bytes distances = look_up(VALUE_OF(examples, Bytes) - examples, characters == (Bytes)SYMBOL_63 ? (Bytes)0 : highs);
+    STORE(Bytes, out, packed(characters + distances));
     return true;
 }
 
@@ -56,8 +81,8 @@ INLINE size_t decode_lines(global const uchar *text, size_t at, size_t end, uint
     size_t line_end = width ? at : end;
     while (line_end < min(at + width, end) && text[line_end] > ' ') line_end++;
 
-    long reach = min((long)(end - at) - 4 * gap, (long)(out_end - *out - 16) / 48 * LANES);
-    for (long stop = at + reach - LANES; (long)at <= stop; at += LANES, *out += 48) {
+    long reach = min((long)(end - at) - 4 * gap, (long)(out_end - *out - LANES / 4) / DATA_LANES * LANES);
+    for (long stop = at + reach - LANES; (long)at <= stop; at += LANES, *out += DATA_LANES) {
         PREFETCH(text + at + 4096);
         Bytes characters = LOAD(Bytes, text + at);
         size_t left = line_end - at;
@@ -80,44 +105,64 @@ INLINE size_t decode_lines(global const uchar *text, size_t at, size_t end, uint
 
 enum { GATHERED = 4096 };
 
+/* Copies a vector's characters but for white space, and counts them. It reads and writes up to two vectors. */
+INLINE size_t gather(global const uchar *text, uchar *to) {
+    Bytes characters = LOAD(Bytes, text);
+    Bytes space_by_low = IS_SPACE_OF(NIBBLES, Bytes) ? NIBBLES : (Bytes)' ';
+    ulong spaces = SET_OF_BYTES(look_up(space_by_low, characters & (Bytes)15) == characters);
+    size_t count = 0;
+    if (UNLIKELY(popcount(spaces) > 2)) {
+#pragma unroll
+        for (uint lane = 0; lane < LANES; lane += 8) {
+            uchar kept = ~spaces >> lane;
+            PUT(uchar8, to + count, look_up_16(LOAD(uchar16, text + lane), as_uchar16((ulong2)LANE_LISTS[kept])).lo);
+            count += popcount(kept);
+        }
+        return count;
+    }
+    /* What follows each space is written over it. Where there is none, that lands past the end. */
+    size_t first = min(lowest_of(spaces), (uint)LANES), second = min(lowest_of(spaces & spaces - 1), (uint)LANES);
+    PUT(Bytes, to, characters);
+    PUT(Bytes, to + first, LOAD(Bytes, text + first + 1));
+    PUT(Bytes, to + second - (spaces != 0), LOAD(Bytes, text + second + 1));
+    return LANES - popcount(spaces);
+}
+
 /* Any other text has its white space taken out first. */
 INLINE size_t decode_gathered(global const uchar *text, size_t at, size_t end, global uchar **out, global uchar *out_end) {
-    typedef VECTOR_OF(uint) Uints;
-    uint symbols[GATHERED + 16] __attribute__((aligned(256)));
+    Bytes symbols[GATHERED / LANES + 3];
     size_t count = 0, done = 0;
-    for (; at + 16 <= end && count < GATHERED; at += 16) {
-        uint16 characters = convert_uint16(LOAD(uchar16, text + at));
-        uint kept = nonzero_lanes(as_uint16(!IS_SPACE(characters)));
-        pack_lanes(kept, characters, symbols + count);
-        count += popcount(kept);
+    for (; at + 2 * LANES < end && count < GATHERED; at += LANES) {
+        PREFETCH(text + at + 4096);
+        count += gather(text + at, (uchar *)symbols + count);
     }
-    for (; done + LANES <= count && out_end - *out >= LANES; done += LANES, *out += 48)
-        if (!decode_vector(CAST(Bytes, *(Uints *)(symbols + done)), *out)) break;
+    for (; done + LANES <= count && out_end - *out >= LANES; done += LANES, *out += DATA_LANES)
+        if (!decode_vector(symbols[done / LANES], *out)) break;
     while (count > done) at--, count -= !IS_SPACE(text[at]);
     return at;
 }
 
-/* The symbols for the first 48 of 64 bytes. */
+/* The symbols for the first three quarters of these bytes. Those of one class are all as far from their values. */
 INLINE Bytes symbols_of(Bytes bytes) {
-    Pairs pairs = __builtin_astype(__builtin_shufflevector(bytes, bytes, SIXTEEN(FOUR_OF_THREE)), Pairs);
-    pairs = pairs >> (Pairs)(SIXTEEN(RIGHT_SHIFTS)) & (Pairs)0x3F | pairs << (Pairs)(SIXTEEN(LEFT_SHIFTS)) & (Pairs)0x3F00;
-    Bytes values = __builtin_astype(pairs, Bytes);
-    return SYMBOL_OF(values, Bytes);
+    bytes = AS(Bytes, __builtin_shufflevector(AS(Quads, bytes), AS(Quads, bytes), EACH_QUAD(SPREAD_OUT)));
+    Quads quads = AS(Quads, look_up(bytes, (Bytes)(EACH_QUAD(FOUR_OF_THREE))));
+    Pairs right = AS(Pairs, quads & 0x0FC0FC00) >> AS(Pairs, (Quads)0x0006000A), left = AS(Pairs, quads & 0x003F03F0) << AS(Pairs, (Quads)0x00080004);
+    Bytes values = AS(Bytes, right | left), classes = GREATER(values, (Bytes)51) - (values < (Bytes)26 ? (Bytes)51 : (Bytes)50);
+    Bytes examples = NIBBLES == (Bytes)0 ? (Bytes)0 : NIBBLES + (Bytes)50;
+    return values + look_up(SYMBOL_OF(examples, Bytes) - examples, classes);
 }
 #endif
 
 /* How many of each block's characters are not white space. */
-KERNEL count_symbols(global const uchar *text, uint skip, uint length, uint block_size, global uint *counts) {
+KERNEL count_symbols(global const uchar *text, ulong skip, uint length, uint block_size, global uint *counts) {
     size_t at = get_global_id(0) * block_size, end = min(at + block_size, (size_t)length);
     if (at >= end) return;
     text += skip;
     uint count = 0;
 #if LANES > 1
-    while (at + LANES <= end) {
-        Bytes by_lane = 0;
-        for (size_t stop = min(at + 255 * LANES, end); at + LANES <= stop; at += LANES)
-            by_lane += LOAD(Bytes, text + at) > (Bytes)' ' ? (Bytes)1 : (Bytes)0;
-        for (int lane = 0; lane < LANES; lane++) count += by_lane[lane];
+    for (; at + LANES <= end; at += LANES) {
+        PREFETCH(text + at + 4096);
+        count += popcount(SET_OF_BYTES(LOAD(Bytes, text + at) > (Bytes)' '));
     }
 #endif
     for (; at < end; at++) count += text[at] > ' ';
@@ -132,11 +177,11 @@ KERNEL count_symbols(global const uchar *text, uint skip, uint length, uint bloc
  * and how many characters it left unread.
  *
  * Lines are guessed to be `width` long, at least 16 or else 0 for no guess, and a `gap` of 1 or 2 apart. */
-KERNEL decode(global const uchar *text, uint skip, uint length, uint block_size, global const uint *starts,
-              uchar previous, uint width, uint gap, global uchar *out, global int2 *faults) {
+KERNEL decode(global const uchar *text, ulong skip, uint length, uint block_size, global const uint *starts,
+              uchar previous, uint width, uint gap, ulong out_skip, global uchar *out, global int2 *faults) {
     size_t block = get_global_id(0), start = block * block_size, end = min(start + block_size, (size_t)length);
     if (start >= end) return;
-    text += skip;
+    text += skip, out += out_skip;
     size_t at = start, symbols = starts[block];
     global uchar *out_end = out + starts[block + 1] * 3UL / 4 - starts[0] * 3 / 4;
     out += symbols * 3 / 4 - starts[0] * 3 / 4;
@@ -178,8 +223,8 @@ INLINE uchar4 quad_at(global const uchar *data, size_t count) {
 /* Encodes from byte `at` to byte `end`, into memory of any address space. */
 #if LANES > 1
 #define ENCODE_VECTORS(space, to) \
-    for (; at + 48 <= end && at + LANES <= length; at += 48, to += LANES) \
-        ((space UNALIGNED(Bytes) *)to)->value = symbols_of(LOAD(Bytes, data + at));
+    for (; at + DATA_LANES <= end && at + LANES <= length; at += DATA_LANES, to += LANES) \
+        PREFETCH(data + at + 4096), ((space UNALIGNED(Bytes) *)to)->value = symbols_of(LOAD(Bytes, data + at));
 #else
 #define ENCODE_VECTORS(space, to)
 #endif
@@ -188,18 +233,19 @@ INLINE uchar4 quad_at(global const uchar *data, size_t count) {
     for (; at < end; at += 3, to += 4) vstore4(quad_at(data + at, length - at), 0, to);
 
 /* `block_size` is a multiple of 3. */
-KERNEL encode(global const uchar *data, uint skip, uint length, uint block_size, global uchar *out) {
+KERNEL encode(global const uchar *data, ulong skip, uint length, uint block_size, ulong out_skip, global uchar *out) {
     size_t at = get_global_id(0) * block_size, end = min(at + block_size, (size_t)length);
     data += skip;
-    out += at / 3 * 4;
+    out += out_skip + at / 3 * 4;
     ENCODE(global, out)
 }
 
 #define TILE_BYTES (LANES > 1 ? 48 * 64 : 12)
 
 /* The same, with a line feed after every `wrap` symbols. The first line has room for `first_line`. */
-KERNEL encode_lines(global const uchar *data, uint skip, uint length, uint block_size, ulong wrap, ulong first_line,
-                    global uchar *out) {
+KERNEL encode_lines(global const uchar *data, ulong skip, uint length, uint block_size, ulong wrap, ulong first_line,
+                    ulong out_skip, global uchar *out) {
+    out += out_skip;
     size_t at = get_global_id(0) * block_size, block_end = min(at + block_size, (size_t)length);
     ulong column = wrap - first_line, done = at / 3 * 4, all = (block_end + 2) / 3 * 4;
     ulong line_left = wrap - (column + done) % wrap;

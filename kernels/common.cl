@@ -25,7 +25,7 @@
 #if defined __x86_64__ || defined __aarch64__
 #define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address))
 #else
-#define PREFETCH(address)
+#define PREFETCH(address) (void)0
 #endif
 
 #define PREFETCH_ALL(type, address) \
@@ -44,9 +44,6 @@
 #define CONVERT(type, value) PASTE(convert_, type)(value)
 #define REINTERPRET(type, value) PASTE(as_, type)(value)
 
-/* Whether a vector has any bit set. PoCL's any() takes the lanes one by one. */
-INLINE bool any_of_16(uchar16 bytes) { return as_ulong2(bytes).x | as_ulong2(bytes).y; }
-
 /* For code that is written once for any number of LANES. Compilers for CPUs take vectors wider
  * than OpenCL's sixteen; elsewhere a lane is a work-item, and a vector a plain number. */
 #ifndef LANES
@@ -59,10 +56,3 @@ INLINE bool any_of_16(uchar16 bytes) { return as_ulong2(bytes).x | as_ulong2(byt
 #define VECTOR_OF(type) type
 #define CAST(Type, number) ((Type)(number))
 #endif
-
-/* Whether any of 64 bytes is not zero. */
-INLINE bool any_of_64(ulong8 bytes) {
-    ulong4 half_of_them = bytes.lo | bytes.hi;
-    ulong2 quarter = half_of_them.lo | half_of_them.hi;
-    return quarter.x | quarter.y;
-}

@@ -8,24 +8,25 @@
 
 /* Adds up what needs no order: the counts, the types, and the range of TIME_HIGH. */
 CALLED Summary tally(Span span) {
-    Many events = 0, triggers = 0, types = 0, above_least = ~(Word)0, below_most = ~(Word)0;
-    Word least_high = (Word)TIME_HIGH << TYPE_SHIFT, most_high = least_high | PAYLOAD(~0);
-    for (size_t index = span.start; index < span.end; index += MANY) {
-        Many words = many_at(span, index);
+    Shorts events = 0, types = 0;
+    Words above_least = ~(Word)0, below_most = ~(Word)0;
+    Word least_high = (Word)TIME_HIGH << TYPE_SHIFT, most_high = least_high | PAYLOAD(~0), least = ~0, most = ~0;
+    for (size_t index = span.start; index < span.end; index += LANES) {
+        Words words = words_at(span, index);
         PREFETCH(span.bytes + index * WORD_BYTES + 4096); /* the processor's own stops at each page */
         events += events_in(span, index);
-        types |= (Many)1 << TYPE(words);
+        types |= bit_at(types_of(words));
         above_least = LESSER(above_least, words ^ least_high); /* other types come out larger */
         below_most = LESSER(below_most, words ^ most_high);
     }
     Summary summary = EMPTY_SUMMARY;
-    summary.events = sum_of(NARROWED(events, ADD));
-    summary.types = union_of(NARROWED(types, OR));
-    for (size_t index = span.start; summary.types >> TRIGGER & 1 && index < span.end; index += MANY)
-        triggers += TYPE(many_at(span, index)) == (Many)TRIGGER ? (Many)1 : (Many)0;
-    summary.triggers = sum_of(NARROWED(triggers, ADD));
-    summary.least_high = PAYLOAD(least_of(NARROWED(above_least, min)));
-    summary.most_high = PAYLOAD(~least_of(NARROWED(below_most, min)));
+    FOLD(summary.events, ADD, events);
+    FOLD(summary.types, OR, types);
+    FOLD(least, LESSER, above_least);
+    FOLD(most, LESSER, below_most);
+    summary.least_high = PAYLOAD(least), summary.most_high = PAYLOAD(~most);
+    for (size_t index = span.start; summary.types >> TRIGGER & 1 && index < span.end; index += LANES)
+        summary.triggers += popcount(SET_OF(TYPE(words_at(span, index)) == (Words)TRIGGER));
     return summary;
 }
 

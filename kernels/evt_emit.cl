@@ -9,34 +9,26 @@ struct Sink {
     bool camera_is_zero;
 };
 
-#define WRITE_COLUMN(type, width, address, values) STORE(PASTE(type, width), address, CONVERT(PASTE(type, width), values))
-#define WRITE_EVENTS(index, place, time, width) do { \
-    WRITE_COLUMN(ushort, width, out->x + (index), place >> X_AT & COORDINATE); \
-    WRITE_COLUMN(ushort, width, out->y + (index), place >> Y_AT & COORDINATE); \
-    WRITE_COLUMN(uchar, width, out->p + (index), place >> POLARITY_AT & 1); \
-    WRITE_COLUMN(long, width, out->t + (index), CLOCK_OF(place, time, PASTE(long, width)) + tile->epoch); \
-} while (0)
-
-INLINE void take_events(Sink *out, const Tile *tile, uint count) {
-    const uint *places = tile->places, *times = tile->times;
+INLINE void take_events(Sink *out, Columns events, uint count, long time) {
     count = min(count, out->end - out->at); /* even if the words have changed since they were counted */
-    size_t done = 0;
-    uint16 seen = 0;
+    size_t done = 0, at = out->at;
+    Shorts seen = 0;
+#define WRITE_EVENTS(Short, Byte, Long, cast) do { \
+    Short xs = GET(Short, events.xs + done), ys = GET(Short, events.ys + done); \
+    STORE(Short, out->x + at + done, xs & (Short)COORDINATE); \
+    STORE(Short, out->y + at + done, ys & (Short)COORDINATE); \
+    STORE(Byte, out->p + at + done, cast(Byte, xs >> FLAG_AT & (Short)1)); \
+    STORE(Long, out->t + at + done, cast(Long, GET(Short, events.ticks + done)) + time); \
+    seen |= ys; \
+} while (0)
 #if ON_CPU
     /* A store may run past `count`, but not past this block's range. */
-    for (; done < count && out->at + done + 16 <= out->end; done += 16) {
-        uint16 place = *(const uint16 *)(places + done), time = *(const uint16 *)(times + done);
-        WRITE_EVENTS(out->at + done, place, time, 16);
-        seen |= place;
-    }
+    for (; done < count && at + done + LANES <= out->end; done += LANES) WRITE_EVENTS(Shorts, Bytes, Longs, CAST);
 #endif
-    for (; done < count; done++) {
-        WRITE_EVENTS(out->at + done, places[done], times[done], );
-        seen.s0 |= places[done];
-    }
+    for (; done < count; done++) WRITE_EVENTS(ushort, uchar, long, CONVERT);
     /* If this column comes zeroed it mostly stays so, and then the system need not give it pages. */
-    if (!out->camera_is_zero || nonzero_lanes(CAMERA_OF(seen)))
-        for (done = 0; done < count; done++) out->camera[out->at + done] = CAMERA_OF(places[done]);
+    if (!out->camera_is_zero || SET_OF((seen & (Shorts)(1 << FLAG_AT)) != (Shorts)0))
+        for (done = 0; done < count; done++) out->camera[at + done] = events.ys[done] >> FLAG_AT & 1;
     out->at += count;
 }
 

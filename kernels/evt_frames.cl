@@ -12,12 +12,16 @@ struct Sink {
     long edge;
 };
 
-#define PIXEL_OF(place) (((place) >> POLARITY_AT & 1) * sink->height + ((place) >> Y_AT & COORDINATE)) * sink->width + ((place) >> X_AT & COORDINATE)
-#define IS_COUNTED(place) (((place) >> X_AT & COORDINATE) < sink->width & ((place) >> Y_AT & COORDINATE) - sink->top < sink->rows)
+/* These take one event or many, of type T. */
+#define PIXEL_OF(line, x, T) ((line) * (T)sink->width + (x))
+#define LINE_OF(x, y, T) (((x) & (T)(1 << FLAG_AT)) != (T)0 ? (T)(((y) & (T)COORDINATE) + (T)sink->height) : (T)((y) & (T)COORDINATE))
+#define IS_COUNTED(x, y, T) (((x) & (T)COORDINATE) < (T)sink->width & (T)(((y) & (T)COORDINATE) - (T)sink->top) < (T)sink->rows)
+
+INLINE uint pixel_at(const Sink *sink, Columns events, size_t index) {
+    return PIXEL_OF(LINE_OF(events.xs[index], events.ys[index], uint), events.xs[index] & COORDINATE, uint);
+}
 
 #if ON_CPU
-#define LOAD_LANES(address) (((const UNALIGNED(uint16) *)(address))->value)
-
 CALLED void clear(global uchar *bytes, size_t count) {
 #ifdef __x86_64__ /* this does not first read the memory, as stores would */
     size_t address = (size_t)bytes;
@@ -36,14 +40,16 @@ INLINE void clear_until(Sink *sink, int end) {
             clear((global uchar *)(sink->frames + (plane * sink->height + sink->top) * sink->width), sizeof(Count) * sink->rows * sink->width);
 }
 
-INLINE void count_events(Sink *sink, const uint *places, uint count) {
+INLINE void count_events(Sink *sink, Columns events, size_t done, size_t end) {
     uint pixels[TILE_ROOM];
-    size_t kept = 0, done = 0;
-    for (; done < count; done += 16) {
-        uint16 place = LOAD_LANES(places + done);
-        uint lanes = nonzero_lanes(as_uint16(IS_COUNTED(place) & LANE_NUMBERS < count - (uint)done));
-        pack_lanes(lanes, PIXEL_OF(place), pixels + kept);
-        kept += popcount(lanes);
+    size_t kept = 0;
+    for (; done < end; done += LANES) {
+        Shorts xs = GET(Shorts, events.xs + done), ys = GET(Shorts, events.ys + done);
+        uint count = LESSER(end - done, LANES), all = (1UL << count) - 1, counted = SET_OF(IS_COUNTED(xs, ys, Shorts)) & all;
+        PUT(Uints, pixels + kept, PIXEL_OF(CAST(Uints, LINE_OF(xs, ys, Shorts)), CAST(Uints, xs & (Shorts)COORDINATE), Uints));
+        /* A sensor sends a line's events together, so those of other bands go by in long runs. */
+        if (counted == all) kept += count;
+        else for (; counted; counted &= counted - 1) pixels[kept++] = pixel_at(sink, events, done + lowest_of(counted));
     }
     global Count *frame = sink->frames + 2UL * sink->window * sink->height * sink->width;
 #pragma unroll 4
@@ -54,10 +60,10 @@ INLINE void count_events(Sink *sink, const uint *places, uint count) {
 INLINE void clear_until(Sink *sink, int end) {} /* new frames come zeroed */
 
 /* OpenCL's atomics have 32 bits, so a narrower count is raised within its word. */
-INLINE void count_events(Sink *sink, const uint *places, uint count) {
-    for (uint index = 0; index < count; index++) {
-        if (!IS_COUNTED(places[index])) continue;
-        size_t byte = (2UL * sink->window * sink->height * sink->width + PIXEL_OF(places[index])) * sizeof(Count);
+INLINE void count_events(Sink *sink, Columns events, size_t index, size_t end) {
+    for (; index < end; index++) {
+        if (!IS_COUNTED(events.xs[index], events.ys[index], uint)) continue;
+        size_t byte = (2UL * sink->window * sink->height * sink->width + pixel_at(sink, events, index)) * sizeof(Count);
         volatile global uint *word = (global uint *)sink->frames + byte / 4;
         uint shift = byte % 4 * 8, seen = 0, expected;
         if (sizeof(Count) == 4) atomic_inc(word);
@@ -67,37 +73,27 @@ INLINE void count_events(Sink *sink, const uint *places, uint count) {
 }
 #endif
 
-/* The first event from `index` on that reaches the open window's edge, or else `count`. */
-INLINE uint find_edge(const Sink *sink, const Tile *tile, uint index, uint count) {
-#if ON_CPU
-#if CLOCK_BITS < 31
-#define Clock int
-#else
-#define Clock long
-#endif
-    Clock edge = clamp(sink->edge - tile->epoch, 0L, 1L << CLOCK_BITS);
-    for (; index + 16 <= count; index += 16) {
-        uint16 place = LOAD_LANES(tile->places + index), time = LOAD_LANES(tile->times + index);
-        if (nonzero_lanes(convert_uint16(CLOCK_OF(place, time, PASTE(Clock, 16)) >= edge))) break;
-    }
-#endif
-    while (index < count && TIME_AT(tile, index) < sink->edge) index++;
-    return index;
+/* The first event from `index` on whose ticks reach the edge, or else `count`. */
+INLINE uint find_edge(const ushort *ticks, uint index, uint count, long edge) {
+    if (edge >= 1 << TICK_BITS) return count;
+    for (uint lanes; index < count; index += LANES)
+        if (lanes = SET_OF(GET(Shorts, ticks + index) >= (Shorts)max(edge, 0L))) return min(index + lowest_of(lanes), count);
+    return count;
 }
 
 INLINE void open_window(Sink *sink, long time) {
     sink->window = min((time - sink->begin) / sink->length, (long)sink->end);
-    sink->edge = sink->window < sink->end ? sink->begin + (sink->window + 1) * sink->length : LONG_MAX;
+    sink->edge = sink->begin + (sink->window + 1) * sink->length;
     clear_until(sink, min(sink->window + 1, sink->end));
 }
 
 INLINE bool is_full(const Sink *sink) { return sink->window == sink->end; }
 
-INLINE void take_events(Sink *sink, const Tile *tile, uint count) {
+INLINE void take_events(Sink *sink, Columns events, uint count, long time) {
     for (uint index = 0; index < count && !is_full(sink);) {
-        uint edge = find_edge(sink, tile, index, count);
-        if (sink->window >= sink->first) count_events(sink, tile->places + index, edge - index);
-        if ((index = edge) < count) open_window(sink, TIME_AT(tile, index));
+        uint edge = find_edge(events.ticks, index, count, sink->edge - time);
+        if (sink->window >= sink->first) count_events(sink, events, index, edge);
+        if ((index = edge) < count) open_window(sink, time + events.ticks[index]);
     }
 }
 

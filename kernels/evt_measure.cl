@@ -4,9 +4,12 @@ struct Sink {
     long events, triggers, first_time, peak_time;
 };
 
-INLINE void take_events(Sink *sink, const Tile *tile, uint count) {
-    if (count && !sink->events) sink->first_time = TIME_AT(tile, 0);
-    for (uint index = 0; index < count; index++) sink->peak_time = GREATER(sink->peak_time, TIME_AT(tile, index));
+INLINE void take_events(Sink *sink, Columns events, uint count, long time) {
+    if (!count) return;
+    ushort peak = 0;
+    for (uint index = 0; index < count; index++) peak = GREATER(peak, events.ticks[index]);
+    if (!sink->events) sink->first_time = time + events.ticks[0];
+    sink->peak_time = max(sink->peak_time, time + peak);
     sink->events += count;
 }
 

@@ -49,7 +49,7 @@ def test_real_recordings(shared_data, name, every_shape):
 @pytest.mark.parametrize("format", oracle.FORMATS)
 @pytest.mark.parametrize("block_words", [1, 7, 64, 1000, 16384])
 def test_random_streams_at_any_block_size(format, block_words, every_shape, monkeypatch):
-    monkeypatch.setattr(_survey, "block_words_for", lambda device, words: block_words)
+    monkeypatch.setattr(_survey, "block_words_for", lambda *_: block_words)
     monkeypatch.setattr(_survey, "_SMALL_WORDS", 0)
     for seed in range(scaled(12, 2)):
         payload = oracle.random_stream(seed, scaled(3000, 150), format, steady=seed % 3 == 0)

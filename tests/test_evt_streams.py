@@ -57,7 +57,7 @@ def on_host(queue, events):
 def small_steps(monkeypatch, pretend):
     """Makes short streams cross every kind of boundary."""
     pretend(piece_bytes=1504)
-    monkeypatch.setattr(_survey, "block_words_for", lambda device, words: 50)
+    monkeypatch.setattr(_survey, "block_words_for", lambda *_: 50)
     monkeypatch.setattr(_chunks, "_TAPE_EVENTS", 100)
     monkeypatch.setattr(_chunks, "_SLACK_EVENTS", 10)
     monkeypatch.setattr(_windows, "_WINDOWS_AT_ONCE", 3)

@@ -1,6 +1,6 @@
 """Times webclpy beside its peers, after checking that their results agree.
 
-    python utils/benchmark [SUITE ...] [--only TEXT]
+    python utils/benchmark [SUITE ...] [--only TEXT] [--avx2]
 
 Each suite runs in a process of its own, on the default device. The event suites repeat real
 recordings if WEBCLPY_TEST_DATA names their folder, and else generated ones.
@@ -43,12 +43,14 @@ def main():
     )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--only", default="", help="a regular expression for the rows to run")
+    parser.add_argument("--avx2", action="store_true", help="hold the drivers and peers to AVX2")
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.folder:
         harness.run(importlib.import_module(options.suites[0]).rows(options.folder), options.only)
         return 0
 
+    os.environ.update(harness.AVX2_ENVIRONMENT if options.avx2 else {})
     subprocess.run([sys.executable, "-m", "webclpy", "devices"], check=True)
     print(harness.HEADING, flush=True)
     status = 0

@@ -6,11 +6,13 @@ import subprocess
 import sys
 
 import numpy as np
-from harness import Row, copying, first_call_row, optional
+from harness import HELD_TO_AVX2, Row, copying, first_call_row, optional
 
 from webclpy.samples import base64
 
 pybase64 = optional("pybase64")
+if pybase64 and HELD_TO_AVX2:
+    pybase64._pybase64._set_simd_path("haswell")
 
 
 def same_bytes(ours, theirs):
@@ -25,7 +27,7 @@ def digest(command):
 def rows(folder):
     for label, size, target in [
         ("96 MB", 96e6, 5),
-        ("12 MB", 12e6, 1),
+        ("11 MB", 11e6, 1),
         ("1 MB", 1e6, 20),
         ("10 kB", 1e4, None),
     ]:
@@ -46,7 +48,7 @@ def rows(folder):
                 yield Row(f"base64 {work}, {label}", ours, ways, goal, same_bytes, limit=limit)
 
     if pybase64:
-        data = np.random.default_rng(0).bytes(31_234_567)
+        data = np.random.default_rng(0).bytes(8_123_456)
         text = b"?" + pybase64.b64encode(data, wrapcol=64).replace(b"\n", b"\r\n")
         for form, awkward in {
             "64 columns and CRLF, unaligned": memoryview(text)[1:],
@@ -54,10 +56,10 @@ def rows(folder):
         }.items():
             peers = {"pybase64": lambda: pybase64.b64decode(awkward)}
             yield Row(
-                f"base64 decode, 43 MB, {form}",
+                f"base64 decode, 11 MB, {form}",
                 lambda: base64.decode(awkward),
                 peers,
-                None,
+                1,
                 same_bytes,
                 limit=copying(len(text), len(data)),
             )

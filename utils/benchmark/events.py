@@ -89,6 +89,9 @@ def window_rows(path, scene):
         .tolist()
     )
 
+    # The peer's window begins at an event.
+    starts = [int(recording.read(start=start, stop=start + 50_000).t[0]) for start in starts]
+
     def ours():
         return [len(recording.read(start=start, stop=start + 50_000)) for start in starts]
 
@@ -99,7 +102,7 @@ def window_rows(path, scene):
     def new_reader():
         return evutils.EventReader(path, delta_t=50_000)
 
-    def roughly(ours, theirs):  # its window begins at an event, and it takes time to be in order
+    def roughly(ours, theirs):  # it takes time to be in order
         return np.allclose(ours, theirs, rtol=0.02)
 
     kept, name = new_reader(), f"20 windows of 50 ms, {scene}, 250 MB"

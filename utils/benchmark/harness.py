@@ -1,6 +1,7 @@
 """Times rows, and prints them as Markdown."""
 
 import importlib
+import os
 import re
 import statistics
 import subprocess
@@ -15,6 +16,18 @@ import numpy as np
 HEADING = """
 | work | webclpy | best peer | ratio | target | limit |
 |---|--:|--:|--:|--:|--:|"""
+
+# OpenCV and Numba have switches here. evutils and evt3 have no code for AVX-512.
+AVX2_ENVIRONMENT = {
+    "POCL_KERNELLIB_NAME": "avx2",
+    "POCL_LLVM_CPU_NAME": "haswell",
+    "CL_CONFIG_CPU_TARGET_ARCH": "core-avx2",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX,AVX512F",
+    "OPENCV_IPP": "avx2",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",
+}
+HELD_TO_AVX2 = AVX2_ENVIRONMENT.items() <= os.environ.items()
 
 ROUNDS = 5
 TURN_SECONDS = 0.04

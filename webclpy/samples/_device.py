@@ -106,7 +106,7 @@ class Device:
             target[at : at + count] = source[start : start + count]
         elif count:
             step = source.dtype.itemsize
-            self._in_turn(
+            self.in_turn(
                 self.queue.enqueueCopyBuffer, source, target, start * step, at * step, count * step
             )
 
@@ -131,7 +131,7 @@ class Device:
         size, queue = -(-items // group) * group, self.queue
         if not any(isinstance(memory, np.ndarray) for memory in (arguments[0], *outputs)):
             values = [queue.upload(a) if isinstance(a, np.ndarray) else a for a in arguments]
-            self._in_turn(queue.launch, kernel, size, *values, *outputs, localSize=group)
+            self.in_turn(queue.launch, kernel, size, *values, *outputs, localSize=group)
         elif self.shares_memory:
             queue.run(kernel, size, *arguments, *outputs, localSize=group)
         else:
@@ -144,7 +144,7 @@ class Device:
                 if out is not buffer:
                     queue.download(buffer, out)
 
-    def _in_turn(self, enqueue: Callable[..., None], *arguments: Any, **options: Any) -> None:
+    def in_turn(self, enqueue: Callable[..., None], *arguments: Any, **options: Any) -> None:
         """Keeps a command's place even in a queue that runs out of order."""
         if not self._is_in_order:
             self.queue.enqueueBarrier()

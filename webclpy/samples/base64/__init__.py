@@ -2,15 +2,18 @@
 
 from typing import Any
 
-from .._device import Array, Queue
+from .._device import Queue
 from ._decoder import DecodeError, Decoder
 from ._encoder import Encoder
 
 __all__ = ["DecodeError", "Decoder", "Encoder", "decode", "encode"]
 
 
-def decode(data: Any, *, urlsafe: bool = False, out: Any = None, queue: Queue = None) -> Array:
-    """The bytes that text stands for. It may have white space anywhere, and padding or none."""
+def decode(data: Any, *, urlsafe: bool = False, out: Any = None, queue: Queue = None) -> Any:
+    """The bytes that text stands for. It may have white space anywhere, and padding or none.
+
+    They are a uint8 array or, if `data` is a WebCLBuffer, a buffer.
+    """
     decoder = Decoder(urlsafe=urlsafe, queue=queue)
     result = decoder.feed(data, out)
     decoder.finish()
@@ -19,6 +22,9 @@ def decode(data: Any, *, urlsafe: bool = False, out: Any = None, queue: Queue = 
 
 def encode(
     data: Any, *, urlsafe: bool = False, wrap: int | None = 0, out: Any = None, queue: Queue = None
-) -> Array:
-    """Padded base64 text, as ASCII bytes. With `wrap`, every line ends in a line feed."""
+) -> Any:
+    """Padded base64 text, as ASCII bytes. With `wrap`, every line ends in a line feed.
+
+    It is a uint8 array. If `data` is a WebCLBuffer it is a buffer, and the call does not wait.
+    """
     return Encoder(urlsafe=urlsafe, wrap=wrap, queue=queue).feed(data, out, is_last=True)

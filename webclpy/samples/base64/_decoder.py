@@ -7,7 +7,8 @@ import numpy as np
 import webclpy as webcl
 
 from .._device import Array, Device, Queue, as_bytes, pieces
-from ._blocks import block_size_for, kernels_for, output_for, room_in
+from ._blocks import block_size_for, kernels_for
+from ._bytes import Bytes, as_result, bytes_of, for_kernel, input_of, output_for, room_in
 from ._lines import Lines
 
 _SPACES = b" \t\r\n"
@@ -51,11 +52,11 @@ class Decoder:
         self._last_symbol = ord("A"), 0  # and its offset
         self._pads: list[int] = []  # their offsets
 
-    def feed(self, data: Any, out: Any = None) -> Array:
+    def feed(self, data: Any, out: Any = None) -> Any:
         """The bytes that this part completes: a new array, or the start of `out`."""
         # One byte for each character, so that offsets count characters.
-        text = as_bytes(data.encode("ascii", "replace") if isinstance(data, str) else data)
-        result, text = output_for(out, len(text) * 3 // 4 + 1, text)
+        text = bytes_of(self._device, data.encode("ascii", "replace") if isinstance(data, str) else data)
+        result, text = output_for(self._device, out, len(text) * 3 // 4 + 1, text)
         written = 0
         for piece in pieces(len(text), self._device.piece_bytes):
             part, stop, symbols = text[piece], 0, self._symbols
@@ -63,22 +64,22 @@ class Decoder:
                 stop = self._decode(part[:end], result[written:], is_ours=out is None)
                 written += self._symbols * 3 // 4 - symbols * 3 // 4
                 if last := _stripped_length(part[:stop], _SPACES):
-                    self._last_symbol = int(part[last - 1]), self._offset + last - 1
+                    self._last_symbol = part[last - 1 : last].tobytes()[0], self._offset + last - 1
             if stop < len(part):
                 try:
                     self._take_padding(part[stop:], self._offset + stop)
                 except DecodeError as error:
-                    error.decoded = result[:written]
+                    error.decoded = as_result(result[:written])
                     raise
             self._offset += len(part)
-        return result[:written]
+        return as_result(result[:written])
 
     def feed_joined(self, data: Any) -> Array:
         """Like `feed`, but another text may follow one whose padding is whole."""
         text = as_bytes(data)
         before = self._offset, self._symbols, self._last_symbol, self._pads[:]
         try:
-            return self.feed(text)
+            return np.asarray(self.feed(text))
         except DecodeError:
             self._offset, self._symbols, self._last_symbol, self._pads = before
 
@@ -126,24 +127,25 @@ class Decoder:
             pairs = pairs[np.isin(characters[pairs - 2], _CLEAN_ENDS[2])]
         return np.concatenate([singles, pairs, pairs - 1])
 
-    def _decode(self, text: Array, out: Array, is_ours: bool) -> int:
+    def _decode(self, text: Bytes, out: Bytes, is_ours: bool) -> int:
         """Returns the index of the first character that is neither a symbol nor white space."""
         device, phase = self._device, self._symbols % 4
         # Guessing that all lines are alike saves a pass. A wrong guess costs one, and
         # may write past the result, which a caller's `out` must be spared.
         lines = Lines.guess(text)
         block_size, starts = lines.blocks(len(text), block_size_for(device, len(text)), phase)
-        blocks, arguments = len(starts) - 1, (*device.input(text), len(text), block_size)
-        if not is_ours and len(out) != int(starts[-1]) * 3 // 4 - phase * 3 // 4:
+        blocks, arguments = len(starts) - 1, (*input_of(device, text), len(text), block_size)
+        is_doubtful = blocks > 1 and not lines.fit_the_end(text)
+        if is_doubtful or not (is_ours or len(out) == int(starts[-1]) * 3 // 4 - phase * 3 // 4):
             device.run(self._kernels["count_symbols"], blocks, *arguments, outputs=[starts[1:]])
             starts = starts.cumsum(dtype=np.uint32)
 
         faults = webcl.alignedArray((blocks, 2), np.int32)
         while True:
             symbols = int(starts[-1])
-            outputs = room_in(out, symbols * 3 // 4 - phase * 3 // 4), faults
-            layout = starts, self._last_symbol[0], *lines.for_kernel()
-            device.run(self._kernels["decode"], blocks, *arguments, *layout, outputs=outputs)
+            skip, memory = for_kernel(room_in(out, symbols * 3 // 4 - phase * 3 // 4))
+            layout = starts, self._last_symbol[0], *lines.for_kernel(), skip
+            device.run(self._kernels["decode"], blocks, *arguments, *layout, outputs=[memory, faults])
             if not np.count_nonzero(faults):
                 self._symbols += symbols - phase
                 return len(text)
@@ -154,7 +156,7 @@ class Decoder:
                 stop = min((block + 1) * block_size, len(text)) - int(unread[block])
                 return stop and self._decode(text[:stop], out, is_ours)
 
-    def _take_padding(self, rest: Array, offset: int) -> None:
+    def _take_padding(self, rest: Bytes, offset: int) -> None:
         for piece in pieces(len(rest), 1 << 16):
             text = rest[piece].tobytes()
             while text := text.lstrip(_SPACES):
@@ -171,7 +173,7 @@ class Decoder:
                 text = text[1:]
 
 
-def _stripped_length(text: Array, trailing: bytes) -> int:
+def _stripped_length(text: Bytes, trailing: bytes) -> int:
     end, step = len(text), 64
     while end:
         start = max(end - step, 0)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._device import Array, Device, Queue, as_bytes, pieces
-from ._blocks import block_size_for, kernels_for, output_for, room_in
+from .._device import Device, Queue, as_bytes, pieces
+from ._blocks import block_size_for, kernels_for
+from ._bytes import Bytes, Span, as_result, bytes_of, end_line, for_kernel, input_of, output_for, room_in
 
 
 class Encoder:
@@ -21,16 +22,18 @@ class Encoder:
         self._symbols = 0
         self._spare = b""  # bytes that do not make a group of three yet
 
-    def feed(self, data: Any, out: Any = None, *, is_last: bool = False) -> Array:
+    def feed(self, data: Any, out: Any = None, *, is_last: bool = False) -> Any:
         """The text that this part completes: a new array, or the start of `out`."""
-        source = as_bytes(data)
+        source = bytes_of(self._device, data)
+        if isinstance(source, Span) and (self._spare or not is_last):
+            raise TypeError("a buffer is encoded whole, and not as a part of a stream")
         if self._spare:
             source = np.concatenate([as_bytes(self._spare), source])
         whole = len(source) if is_last else len(source) // 3 * 3
         symbols = _symbols_for(whole)
         needs_line_end = bool(is_last and self._wrap and (self._symbols + symbols) % self._wrap)
         size = self._length_of(symbols) + needs_line_end
-        text, source = output_for(out, size, source)
+        text, source = output_for(self._device, out, size, source)
         rest = text = room_in(text, size)
 
         # Lines of one column make 8 bytes of 3.
@@ -38,17 +41,18 @@ class Encoder:
             rest = self._encode(source[piece], rest)
         self._spare = source[whole:].tobytes()
         if needs_line_end:
-            text[-1] = ord("\n")
-        return text
+            end_line(text)
+        return as_result(text)
 
-    def _encode(self, part: Array, out: Array) -> Array:
+    def _encode(self, part: Bytes, out: Bytes) -> Bytes:
         """Returns what is left of `out`."""
         device, wrap, symbols = self._device, self._wrap, _symbols_for(len(part))
         size, block_size = self._length_of(symbols), block_size_for(device, len(part))
         lines = (wrap, wrap - self._symbols % wrap) if wrap else ()
         kernel = self._kernels["encode_lines" if wrap else "encode"]
-        arguments = *device.input(part), len(part), block_size, *lines
-        device.run(kernel, -(-len(part) // block_size), *arguments, outputs=[out[:size]])
+        skip, memory = for_kernel(out[:size])
+        arguments = *input_of(device, part), len(part), block_size, *lines, skip
+        device.run(kernel, -(-len(part) // block_size), *arguments, outputs=[memory])
         self._symbols += symbols
         return out[size:]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._device import Array
+from ._bytes import Bytes
 
 _FIRST_LINES = re.compile(rb"([!-~]*)[ \t\r\n]+([!-~]+)([ \t\r\n]+)[!-~]")
 _GLANCE = 512  # text with no line break this early probably has none at all
@@ -20,11 +21,18 @@ class Lines(NamedTuple):
     gap: int = 0
 
     @classmethod
-    def guess(cls, text: Array) -> "Lines":
+    def guess(cls, text: Bytes) -> "Lines":
         start = text[:_GLANCE].tobytes()
         if found := b"\n" in start and _FIRST_LINES.match(start):
             return cls(len(found[1]), found.start(2), len(found[2]), len(found[3]))
         return _UNBROKEN
+
+    def fit_the_end(self, text: Bytes) -> bool:
+        """Whether the text's last line break is where it should be. Uneven lines seldom leave it there."""
+        end = text[-_GLANCE:].tobytes()
+        if (found := end.rfind(b"\n")) < 0 or not self.gap:
+            return found < 0 and not self.gap
+        return (len(text) - len(end) + found + 1 - self.second_start) % (self.width + self.gap) == 0
 
     def blocks(self, length: int, least_size: int, phase: int) -> tuple[int, Array]:
         """A block size, and how many symbols come before each block and before the end."""

@@ -40,8 +40,8 @@ class Counter:
         self._shape, self._dtype, self._on_device = shape, dtype, on_device
         self._pixels = math.prod(shape)
         frame_bytes = self._pixels * dtype.itemsize
-        wanted = min(max(_BATCH_BYTES, device.cores * frame_bytes), _MOST_BATCH_BYTES)
-        self._batch = max(min(wanted, device.piece_bytes) // frame_bytes, 1)
+        wanted = -(-_BATCH_BYTES // (device.cores * frame_bytes)) * device.cores  # even shares
+        self._batch = max(min(wanted, min(_MOST_BATCH_BYTES, device.piece_bytes) // frame_bytes), 1)
         self._counts_on_host = device.on_cpu and device.shares_memory and not on_device
 
         self._latest = -END_OF_TIME

@@ -26,6 +26,7 @@ END_OF_TIME = 2**62
 
 _TRIGGER_BYTES = 16
 _SMALL_WORDS = 1 << 17
+_GPU_BLOCK_EVENTS = 9216  # llvmpipe ends a work-item's loops after 65,535 turns in all
 
 
 class Selection(NamedTuple):
@@ -49,9 +50,11 @@ class Measures(NamedTuple):
     peak_time: Array
 
 
-def block_words_for(device: Device, words: int) -> int:
+def block_words_for(device: Device, layout: Format, words: int) -> int:
     """On a CPU, a few blocks for each core, but none too large for its cache."""
-    size = min(max(words // (4 * device.cores), 1024), 16384) if device.on_cpu else 1024
+    size = min(max(words // (4 * device.cores), 1024), 16384)
+    if not device.on_cpu:
+        size = min(_GPU_BLOCK_EVENTS // layout.most_events_per_word, 1024)
     # Even a block of nothing but vectors must decode within the device's largest buffer.
     return min(size, device.largest_buffer // 512)
 
@@ -70,7 +73,7 @@ class Survey:
         self.device, self.layout, self._payload = device, layout, payload
         self._kernels = kernels_for(device, layout, "evt_emit.cl", "evt.cl")
         self.words = len(payload) // layout.word_bytes
-        self.block_words = block_words_for(device, self.words)
+        self.block_words = block_words_for(device, layout, self.words)
         self.blocks = -(-self.words // self.block_words)
 
         self._input: tuple[object, int] | None = device.input(payload)
