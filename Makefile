@@ -5,7 +5,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCES := pyproject.toml setup.py $(wildcard csrc/*.c csrc/*.h csrc/*.py)
 
-.PHONY: demo test lint bench matrix sanitize package-test first-run-test driver clean
+.PHONY: demo test lint bench report matrix sanitize package-test first-run-test driver clean
 
 demo: driver
 	$(BIN)/webclpy demo
@@ -21,6 +21,9 @@ lint: .venv/has-test .venv/has-lint
 
 bench: .venv/has-bench driver
 	$(BIN)/python utils/benchmark $(ARGS)
+
+report: .venv/has-test driver
+	$(BIN)/python utils/report.py
 
 matrix: .venv/has-test
 	utils/matrix $(DRIVERS)

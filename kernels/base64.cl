@@ -39,6 +39,8 @@ typedef uint Quads __attribute__((ext_vector_type(LANES / 4)));
 #define CLOSED_UP(quad, x) (quad + quad / 3) % (LANES / 4)
 #define SPREAD_OUT(quad, x) quad - quad / 4
 #define FOUR_OF_THREE(quad, x) quad % 4 * 3 + 1, quad % 4 * 3, quad % 4 * 3 + 2, quad % 4 * 3 + 1
+#define RIGHT_SHIFTS(quad, x) 10, 6
+#define LEFT_SHIFTS(quad, x) 4, 8
 
 /* Values of six bits as three quarters as many bytes, and then some of no use. */
 INLINE Bytes packed(Bytes values) {
@@ -146,7 +148,8 @@ INLINE size_t decode_gathered(global const uchar *text, size_t at, size_t end, g
 INLINE Bytes symbols_of(Bytes bytes) {
     bytes = AS(Bytes, __builtin_shufflevector(AS(Quads, bytes), AS(Quads, bytes), EACH_QUAD(SPREAD_OUT)));
     Quads quads = AS(Quads, look_up(bytes, (Bytes)(EACH_QUAD(FOUR_OF_THREE))));
-    Pairs right = AS(Pairs, quads & 0x0FC0FC00) >> AS(Pairs, (Quads)0x0006000A), left = AS(Pairs, quads & 0x003F03F0) << AS(Pairs, (Quads)0x00080004);
+    Pairs right = AS(Pairs, quads & 0x0FC0FC00) >> (Pairs)(EACH_QUAD(RIGHT_SHIFTS));
+    Pairs left = AS(Pairs, quads & 0x003F03F0) << (Pairs)(EACH_QUAD(LEFT_SHIFTS));
     Bytes values = AS(Bytes, right | left), classes = GREATER(values, (Bytes)51) - (values < (Bytes)26 ? (Bytes)51 : (Bytes)50);
     Bytes examples = NIBBLES == (Bytes)0 ? (Bytes)0 : NIBBLES + (Bytes)50;
     return values + look_up(SYMBOL_OF(examples, Bytes) - examples, classes);

@@ -53,5 +53,5 @@ INLINE Decoded decode(Span span, size_t index, bool has_vectors, Carry *carry) {
     Shorts widths = WIDTH(words, Words), masks = MASK(words, Words), advance = running_sum(widths, &carry->advance) - widths;
     Shorts bases = latest(MOVED(words, -advance, Shorts), IS(VECT_BASE_X, words, Words), &carry->base);
     Shorts xs = is_single ? words : (Shorts)MOVED(bases, advance + lowest_bit(masks), Shorts);
-    return (Decoded){{xs, ys, ticks}, SET_OF(is_single | masks != (Shorts)0), SET_OF((masks & masks - (Shorts)1) != (Shorts)0)};
+    return (Decoded){{xs, ys, ticks}, SET_OF(is_single | (masks != (Shorts)0)), SET_OF((masks & masks - (Shorts)1) != (Shorts)0)};
 }

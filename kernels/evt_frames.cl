@@ -2,9 +2,14 @@
  * the window of the latest time so far, and so no decoded event ever reaches memory. */
 
 #define MOST_COUNT ((Count)~(Count)0)
+#if ON_CPU
+#define Counter Count
+#else
+#define Counter int
+#endif
 
 struct Sink {
-    global Count *frames;
+    global Counter *frames;
     uint width, height, top, rows; /* it counts only in this band of rows */
     long begin, length;            /* of the first frame's window */
     int first, end, cleared;       /* the frames that it counts in, and how far they are zeroed */
@@ -59,17 +64,15 @@ INLINE void count_events(Sink *sink, Columns events, size_t done, size_t end) {
 #else
 INLINE void clear_until(Sink *sink, int end) {} /* new frames come zeroed */
 
-/* OpenCL's atomics have 32 bits, so a narrower count is raised within its word. */
+/* OpenCL's atomics have 32 bits, so here frames are of ints until they are narrowed. */
 INLINE void count_events(Sink *sink, Columns events, size_t index, size_t end) {
-    for (; index < end; index++) {
-        if (!IS_COUNTED(events.xs[index], events.ys[index], uint)) continue;
-        size_t byte = (2UL * sink->window * sink->height * sink->width + pixel_at(sink, events, index)) * sizeof(Count);
-        volatile global uint *word = (global uint *)sink->frames + byte / 4;
-        uint shift = byte % 4 * 8, seen = 0, expected;
-        if (sizeof(Count) == 4) atomic_inc(word);
-        else do expected = seen, seen = atomic_cmpxchg(word, expected, expected + (1U << shift));
-             while (seen != expected && (Count)(seen >> shift) != MOST_COUNT);
-    }
+    global Counter *frame = sink->frames + 2UL * sink->window * sink->height * sink->width;
+    for (; index < end; index++)
+        if (IS_COUNTED(events.xs[index], events.ys[index], uint)) atomic_inc(frame + pixel_at(sink, events, index));
+}
+
+KERNEL narrow(global const Counter *counters, uint count, global Count *counts) {
+    if (get_global_id(0) < count) counts[get_global_id(0)] = min((uint)counters[get_global_id(0)], (uint)MOST_COUNT);
 }
 #endif
 
@@ -77,7 +80,7 @@ INLINE void count_events(Sink *sink, Columns events, size_t index, size_t end) {
 INLINE uint find_edge(const ushort *ticks, uint index, uint count, long edge) {
     if (edge >= 1 << TICK_BITS) return count;
     for (uint lanes; index < count; index += LANES)
-        if (lanes = SET_OF(GET(Shorts, ticks + index) >= (Shorts)max(edge, 0L))) return min(index + lowest_of(lanes), count);
+        if ((lanes = SET_OF(GET(Shorts, ticks + index) >= (Shorts)max(edge, 0L)))) return min(index + lowest_of(lanes), count);
     return count;
 }
 
@@ -105,7 +108,7 @@ INLINE void take_trigger(Sink *sink, uint events_before, uint word, long time) {
  * On a CPU a work-item takes whole frames, or one of `bands` of each, so it needs no atomics. It zeroes
  * them if they are new. Elsewhere it takes one block, so every entry must be exact. */
 KERNEL count_frames(STREAM_PARAMETERS, uint first, uint last, global const long *reach, long begin, long length,
-                    uint frame_count, uint height, uint width, uint bands, uint are_new, global Count *frames) {
+                    uint frame_count, uint height, uint width, uint bands, uint are_new, global Counter *frames) {
     uint item = get_global_id(0), block = first;
     Sink sink = {frames, width, height, 0, height, begin, length, 0, frame_count};
     if (ON_CPU) {

@@ -24,7 +24,7 @@ typedef struct {
     bool is_cut, may_roll_over;
 } Tile;
 
-#define ABOVE_TICKS(high) ((high) >> TICK_BITS - HIGH_SHIFT)
+#define ABOVE_TICKS(high) ((high) >> (TICK_BITS - HIGH_SHIFT))
 
 INLINE long time_of(const Tile *tile, ushort ticks) { return tile->epoch + ((long)ABOVE_TICKS(tile->high) << TICK_BITS) + ticks; }
 

@@ -52,13 +52,13 @@ INLINE uint lanes_with(Words words, uint types) { return SET_OF((bit_at(types_of
 
 INLINE uint find_first(Span span, uint types) {
     for (uint index = span.start, lanes; index < span.end; index += LANES)
-        if (lanes = lanes_with(words_at(span, index), types)) return index + lowest_of(lanes);
+        if ((lanes = lanes_with(words_at(span, index), types))) return index + lowest_of(lanes);
     return NONE;
 }
 
 INLINE uint find_last(Span span, uint types) {
     for (uint left = types ? (span.end - span.start + LANES - 1) / LANES : 0, lanes; left--;)
-        if (lanes = lanes_with(words_at(span, span.start + left * LANES), types)) return span.start + left * LANES + 31 - clz(lanes);
+        if ((lanes = lanes_with(words_at(span, span.start + left * LANES), types))) return span.start + left * LANES + 31 - clz(lanes);
     return NONE;
 }
 

@@ -1,3 +1,4 @@
+import io
 import json
 import pickle
 from pathlib import Path
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import scaled
+from support import scaled, skip_on
 
 from webclpy.samples import evt
 from webclpy.samples.evt import _survey
@@ -49,6 +50,8 @@ def test_real_recordings(shared_data, name, every_shape):
 @pytest.mark.parametrize("format", oracle.FORMATS)
 @pytest.mark.parametrize("block_words", [1, 7, 64, 1000, 16384])
 def test_random_streams_at_any_block_size(format, block_words, every_shape, monkeypatch):
+    if block_words > 1000:
+        skip_on("rusticl", "it ends long loops early")
     monkeypatch.setattr(_survey, "block_words_for", lambda *_: block_words)
     monkeypatch.setattr(_survey, "_SMALL_WORDS", 0)
     for seed in range(scaled(12, 2)):
@@ -74,6 +77,19 @@ def test_nothing_but_full_vectors(every_shape):
     count = scaled(40_000, 300)
     events = evt.decode(words("8000 3000") + words("4FFF") * count)
     assert np.array_equal(events.x, np.arange(12 * count) % 2048)
+
+
+@pytest.mark.parametrize(
+    ("format", "start", "full"),
+    [("evt3", "8000", "4FFF"), ("evt21", "0 0 0 8000", "FFFF FFFF 0 0")],
+)
+def test_the_most_work_that_a_block_can_be(format, start, full, every_shape):
+    payload = words(start) + words(full) * scaled(9000, 100)
+    options = {"format": format, "start": 0, "stop": 1}
+    [frame] = evt.frames(io.BytesIO(payload), 1, size=(2048, 1), dtype="u2", **options)
+    expected = [event[0] for event in oracle.decode(payload, format)[0]]
+    assert evt.read(io.BytesIO(payload), **options).x.tolist() == expected
+    assert np.array_equal(frame[0, 0], np.bincount(expected, minlength=2048))
 
 
 @pytest.mark.parametrize("payload", [b"", b"\x80", words("2001 2002")])

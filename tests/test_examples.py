@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ EXAMPLES = sorted(
     for path in (ROOT / "examples").glob("*.py")
     if not re.search("cluster|^gl_", path.name)
 )
+TORCH = "from torch"
 PAGES = {
     path.relative_to(ROOT).as_posix(): blocks
     for path in sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
@@ -24,8 +26,8 @@ PAGES = {
 }
 
 
-def write_recording(path, start=0):
-    scene = _scene.scene(scaled(20_000, 300), 50_000, start)
+def write_recording(path, start=0, length=50_000):
+    scene = _scene.scene(scaled(20_000, 300), length, start)
     path.write_bytes(_scene.HEADER + _scene.encode_evt3(scene))
 
 
@@ -46,11 +48,25 @@ def test_example(name, tmp_path):
 def test_the_docs_code_runs(page, tmp_path):
     """A page that defines tests has them run by pytest, which fails if it finds none."""
     write_recording(tmp_path / "recording.raw")
-    (tmp_path / "page.py").write_text(code := "\n".join(PAGES[page]), "utf-8")
+    (tmp_path / "page.py").write_text(
+        code := "\n".join(b for b in PAGES[page] if TORCH not in b), "utf-8"
+    )
     runner = ["-m", "pytest"] * ("\ndef test_" in code)
     command = [sys.executable, "-Werror", *runner, "page.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
+
+
+def test_the_docs_data_loader_runs(tmp_path):
+    if not find_spec("torch"):
+        pytest.skip("it needs PyTorch")
+    write_recording(tmp_path / "recording.raw", length=600_000)
+    [code] = [block for block in PAGES["docs/events.md"] if TORCH in block]
+    (tmp_path / "page.py").write_text(code, "utf-8")
+    printed = subprocess.check_output([sys.executable, "page.py"], cwd=tmp_path, text=True)
+    assert printed.splitlines() == ["torch.Size([4, 2, 480, 640])"] * 2 + [
+        "torch.Size([3, 2, 480, 640])"
+    ]
 
 
 def test_the_docs_have_code():

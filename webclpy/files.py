@@ -15,7 +15,8 @@ class MappedFile:
     """`size` bytes of an open file, from `offset` on. `numpy.asarray` gives them, read-only.
 
     If the file is cut short meanwhile, a `numpy.memmap` would kill the process. This reads as
-    zeros instead, so call `verify` before you trust a result.
+    zeros instead, so call `verify` before you trust a result. That cannot hold on a thread that
+    blocks SIGBUS, as Mesa's do.
     """
 
     def __init__(self, file: IO[bytes], offset: int, size: int) -> None:

@@ -28,6 +28,7 @@ SUITES = [
     "images",
     "sizes",
 ]
+ON_REQUEST = ["gpu", "threads"]
 
 
 def standin_environment(folder):
@@ -41,7 +42,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES + ON_REQUEST))
     parser.add_argument("--only", default="", help="a regular expression for the rows to run")
     parser.add_argument("--avx2", action="store_true", help="hold the drivers and peers to AVX2")
     parser.add_argument("--folder", type=Path, help=argparse.SUPPRESS)
@@ -56,7 +57,7 @@ def main():
     status = 0
     for suite in options.suites or SUITES:
         with tempfile.TemporaryDirectory() as folder:
-            extra = standin_environment(Path(folder)) if suite == "overhead" else {}
+            extra = standin_environment(Path(folder)) if suite in ("overhead", "threads") else {}
             command = [sys.executable, HERE, suite, "--only", options.only, "--folder", folder]
             status |= subprocess.run(command, env=os.environ | extra).returncode
     return status

@@ -77,7 +77,7 @@ def run(rows, only):
         if not isinstance(row, Row):
             if not only:
                 print(row() if callable(row) else row, flush=True)
-        elif row.peers and re.search(only, row.name):
+        elif re.search(only, row.name):
             print(_line(row), flush=True)
 
 
@@ -112,6 +112,8 @@ def _line(row):
             timer = timeit.Timer(work, globals=row.scope)
             samples[name] += [work()] if row.times_itself else _turn(timer, row.settle)
     times = {name: statistics.median(values) for name, values in samples.items()}
+    if not row.peers:
+        return f"| {row.name} | {shown(times[''])} | none is installed | | | {shown(times['limit']) if row.limit else ''} |"
     best = min(row.peers, key=times.get)
     ratio = times[best] / times[""]
     # "Level" allows for noise.

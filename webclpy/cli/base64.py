@@ -12,7 +12,7 @@ from typing import IO
 import webclpy as webcl
 
 from ..samples import base64
-from ..samples._device import Array
+from ..samples._device import Array, Device
 from ..samples._files import pieces_of, verify
 
 _PIECE_BYTES = 6 << 20
@@ -69,7 +69,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _encoded(file: IO[bytes], wrap: int) -> Iterator[Array]:
     encoder = base64.Encoder(wrap=wrap)
-    for piece in pieces_of(file, _PIECE_BYTES):
+    for piece in pieces_of(file, Device(None), _PIECE_BYTES):
         text = encoder.feed(piece)
         verify(piece)
         yield text
@@ -80,7 +80,7 @@ def _decoded(file: IO[bytes], ignores_garbage: bool) -> Iterator[Array]:
     start = file.read(len(codecs.BOM_UTF8))
     offset = len(start) if start == codecs.BOM_UTF8 else 0
     decoder = base64.Decoder(canonical=True, offset=offset)
-    for piece in pieces_of(file, _PIECE_BYTES, start[offset:]):
+    for piece in pieces_of(file, Device(None), _PIECE_BYTES, start[offset:]):
         text = piece.tobytes().translate(_GARBAGE_TO_SPACES) if ignores_garbage else piece
         try:
             data = decoder.feed_joined(text)

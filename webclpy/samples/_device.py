@@ -55,6 +55,7 @@ class Device:
         self.shares_memory = quirks.shares_host_memory
         self.largest_buffer: int = info(webcl.DEVICE_MAX_MEM_ALLOC_SIZE)
         self.piece_bytes = min(_LARGEST_PIECE, self.largest_buffer // 2)
+        self.works_in_place = quirks.direct_alignment > 0
         self._copies_unaligned = quirks.direct_alignment != 1
         self._most_group_size = (
             MOST_GROUP_SIZE if info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_GPU else 32

@@ -8,25 +8,40 @@ from typing import IO, Any
 
 import numpy as np
 
+import webclpy as webcl
 from webclpy.files import MappedFile
 
-from ._device import Array, pieces
+from ._device import Array, Device, pieces
 
 _PIPE_BYTES = 1 << 20
 
 
-def pieces_of(file: IO[bytes], piece_bytes: int, unread: bytes = b"") -> Iterator[Array]:
+def pieces_of(
+    file: IO[bytes], device: Device, piece_bytes: int, unread: bytes = b""
+) -> Iterator[Array]:
     """They start with `unread`, the last bytes that were read. `verify` each after its use."""
     if size := _mappable_size(file):
         start = file.tell() - len(unread)
         for piece in pieces(max(size - start, 0), piece_bytes):
-            yield np.asarray(MappedFile(file, start + piece.start, piece.stop - piece.start))
+            yield range_of(file, device, start + piece.start, piece.stop - piece.start)
             file.seek(start + piece.stop)  # for a caller who watches the progress
         return
     data = unread
     while data or (data := read_some(file, min(piece_bytes, _PIPE_BYTES))):
         yield np.frombuffer(data, np.uint8)
         data = b""
+
+
+def range_of(file: IO[bytes], device: Device, start: int, size: int) -> Array:
+    """Bytes of a file on disk. A driver that would copy them anyway is given a copy."""
+    mapped = np.asarray(MappedFile(file, start, size))
+    if device.works_in_place:
+        return mapped
+    # Its own threads may block the signal by which a file that is cut short is noticed.
+    copy = webcl.alignedArray(size, np.uint8)
+    copy[:] = mapped
+    verify(mapped)
+    return copy
 
 
 def verify(piece: Array) -> None:

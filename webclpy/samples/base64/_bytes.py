@@ -12,7 +12,7 @@ Bytes = Any  # a flat uint8 array, or a Span
 
 
 class Span:
-    """A range of a uint8 buffer. It has what the host needs of an array: slices, and a few bytes."""
+    """A range of a uint8 buffer. Like an array, it can be sliced, and give its bytes."""
 
     def __init__(self, device: Device, buffer: webcl.WebCLBuffer, start: int, stop: int) -> None:
         self.device, self.buffer, self.start, self.stop = device, buffer, start, stop
@@ -27,15 +27,17 @@ class Span:
     def tobytes(self) -> bytes:
         if not len(self):
             return b""
-        return self.device.queue.download(self.buffer, np.empty(len(self), "u1"), self.start).tobytes()
+        return self.device.queue.download(
+            self.buffer, np.empty(len(self), "u1"), self.start
+        ).tobytes()
 
 
 def bytes_of(device: Device, data: Any) -> Bytes:
     if not isinstance(data, webcl.WebCLBuffer):
         return as_bytes(data)
-    if data.dtype not in (None, np.uint8):  # kernels would refuse its type
+    if (dtype := data.dtype) is not None and dtype != np.uint8:  # kernels would refuse its type
         typed, data = data, device.queue.empty(data.nbytes, np.uint8)
-        device.copy(typed, 0, data, 0, typed.nbytes // typed.dtype.itemsize)
+        device.copy(typed, 0, data, 0, typed.nbytes // dtype.itemsize)
     return Span(device, data, 0, data.nbytes)
 
 
@@ -71,7 +73,9 @@ def room_in(out: Bytes, size: int) -> Bytes:
 
 def end_line(text: Bytes) -> None:
     if isinstance(text, Span):
-        text.device.in_turn(text.device.queue.enqueueFillBuffer, text.buffer, b"\n", text.stop - 1, 1)
+        text.device.in_turn(
+            text.device.queue.enqueueFillBuffer, text.buffer, b"\n", text.stop - 1, 1
+        )
     else:
         text[-1] = ord("\n")
 

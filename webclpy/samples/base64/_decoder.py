@@ -55,7 +55,9 @@ class Decoder:
     def feed(self, data: Any, out: Any = None) -> Any:
         """The bytes that this part completes: a new array, or the start of `out`."""
         # One byte for each character, so that offsets count characters.
-        text = bytes_of(self._device, data.encode("ascii", "replace") if isinstance(data, str) else data)
+        text = bytes_of(
+            self._device, data.encode("ascii", "replace") if isinstance(data, str) else data
+        )
         result, text = output_for(self._device, out, len(text) * 3 // 4 + 1, text)
         written = 0
         for piece in pieces(len(text), self._device.piece_bytes):
@@ -145,7 +147,9 @@ class Decoder:
             symbols = int(starts[-1])
             skip, memory = for_kernel(room_in(out, symbols * 3 // 4 - phase * 3 // 4))
             layout = starts, self._last_symbol[0], *lines.for_kernel(), skip
-            device.run(self._kernels["decode"], blocks, *arguments, *layout, outputs=[memory, faults])
+            device.run(
+                self._kernels["decode"], blocks, *arguments, *layout, outputs=[memory, faults]
+            )
             if not np.count_nonzero(faults):
                 self._symbols += symbols - phase
                 return len(text)

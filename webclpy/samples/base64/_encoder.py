@@ -7,7 +7,17 @@ import numpy as np
 
 from .._device import Device, Queue, as_bytes, pieces
 from ._blocks import block_size_for, kernels_for
-from ._bytes import Bytes, Span, as_result, bytes_of, end_line, for_kernel, input_of, output_for, room_in
+from ._bytes import (
+    Bytes,
+    Span,
+    as_result,
+    bytes_of,
+    end_line,
+    for_kernel,
+    input_of,
+    output_for,
+    room_in,
+)
 
 
 class Encoder:

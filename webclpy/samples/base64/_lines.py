@@ -28,8 +28,8 @@ class Lines(NamedTuple):
         return _UNBROKEN
 
     def fit_the_end(self, text: Bytes) -> bool:
-        """Whether the text's last line break is where it should be. Uneven lines seldom leave it there."""
-        end = text[-_GLANCE:].tobytes()
+        """Whether the last line break is in its place, which with uneven lines it seldom is."""
+        end: bytes = text[-_GLANCE:].tobytes()
         if (found := end.rfind(b"\n")) < 0 or not self.gap:
             return found < 0 and not self.gap
         return (len(text) - len(end) + found + 1 - self.second_start) % (self.width + self.gap) == 0

@@ -142,7 +142,9 @@ def frames(
             # Coordinates have 11 bits.
             shape = 2, _positive(height, "height", 2048), _positive(width, "width", 2048)
             device = Device(queue)
-            counter = Counter(device, length, _begin(selection), shape, count_type, on_device)
+            counter = Counter(
+                device, stream.layout, length, _begin(selection), shape, count_type, on_device
+            )
             yield from counter.frames(stream.surveys(device, selection))
 
     return generate()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from .._device import ALIGNMENT, Array, Device
+from .._device import ALIGNMENT, Array, Device, Memory
 from ._events import Events, allocate, unpack_triggers
 from ._survey import Survey
 from ._windows import Windows
@@ -25,19 +25,19 @@ class Tape:
         self.start = self.end = 0
         self._marks: list[Array] = []
 
-    def extend(self, survey: Survey) -> Iterator[int]:
-        """Decodes a survey in steps. After each, yields the first of its new rows."""
+    def extend(self, survey: Survey) -> Iterator[tuple[int, Memory, int]]:
+        """Decodes a survey in steps. After each, yields the first of its new rows, a column that
+        has their times where kernels can read them, and the row at which that begins.
+        """
         first = 0
         while first < survey.blocks:
             last = survey.run_end(first, len(self.events) - self.end)
             if last == first:
                 self._renew(int(survey.events[first + 1] - survey.events[first]))
                 last = max(survey.run_end(first, len(self.events) - self.end), first + 1)
-            if len(marks := survey.decode_into(self.events, self.end, first, last)):
-                self._marks.append(marks)
-            count = int(survey.events[last] - survey.events[first])
-            self.end += count
-            yield self.end - count
+            fresh = self.end
+            self.end += int(survey.events[last] - survey.events[first])
+            yield fresh, *self._decode(survey, first, last, fresh)
             first = last
 
     def cut(self, row: int, time: float) -> Events:
@@ -58,6 +58,20 @@ class Tape:
     def rest(self) -> Iterator[Events]:
         if self.start < self.end or self._marks:
             yield self.cut(self.end, np.inf)
+
+    def _decode(self, survey: Survey, first: int, last: int, at: int) -> tuple[Memory, int]:
+        is_staged = not (self._on_device or self._device.shares_memory)
+        events, base = (
+            (allocate(self._device, self.end - at, True), at) if is_staged else (self.events, 0)
+        )
+        if len(marks := survey.decode_into(events, at - base, first, last)):
+            marks[:, 1] += base << 8
+            self._marks.append(marks)
+        for name, column in events.columns().items() if is_staged else ():
+            self._device.queue.download(column, self.events[name][at : self.end])
+        if is_staged or self._on_device:
+            return events.t, base
+        return events.t[at - at % ALIGNMENT : self.end], at - at % ALIGNMENT
 
     def _renew(self, room: int) -> None:
         old, waiting = self.events, self.end - self.start
@@ -93,9 +107,7 @@ def by_time(
 ) -> Iterator[Events]:
     tape = Tape(device, 2 * _TAPE_EVENTS, on_device)
     for survey in surveys:
-        for fresh in tape.extend(survey):
-            base = 0 if on_device else fresh - fresh % ALIGNMENT
-            t = tape.events.t if on_device else tape.events.t[base : tape.end]
+        for fresh, t, base in tape.extend(survey):
             for cuts, times in windows.close(t, fresh - base, tape.end - base):
                 for row, time in zip(cuts.tolist(), times.tolist(), strict=True):
                     yield tape.cut(base + row, time)

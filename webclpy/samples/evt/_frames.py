@@ -10,6 +10,7 @@ import numpy as np
 import webclpy as webcl
 
 from .._device import Array, Device, Memory
+from ._formats import Format
 from ._programs import kernels_for
 from ._survey import END_OF_TIME, Survey
 
@@ -21,7 +22,6 @@ COUNT_TYPES = {
 
 _BATCH_BYTES = 10 << 20  # enough to spread a launch's cost, and still to stay in a CPU's cache
 _MOST_BATCH_BYTES = 64 << 20
-_WORD_BYTES = 4  # of the kernel's atomics
 
 
 class Counter:
@@ -30,6 +30,7 @@ class Counter:
     def __init__(
         self,
         device: Device,
+        layout: Format,
         microseconds: int,
         begin: int | None,
         shape: tuple[int, int, int],
@@ -38,8 +39,12 @@ class Counter:
     ) -> None:
         self._device, self._length, self._begin = device, microseconds, begin
         self._shape, self._dtype, self._on_device = shape, dtype, on_device
+        self._kernels = kernels_for(
+            device, layout, "evt_frames.cl", macros=f"-DCount={COUNT_TYPES[dtype]}"
+        )
         self._pixels = math.prod(shape)
-        frame_bytes = self._pixels * dtype.itemsize
+        self._counter_type = dtype if device.on_cpu else np.dtype(np.int32)
+        frame_bytes = self._pixels * self._counter_type.itemsize
         wanted = -(-_BATCH_BYTES // (device.cores * frame_bytes)) * device.cores  # even shares
         self._batch = max(min(wanted, min(_MOST_BATCH_BYTES, device.piece_bytes) // frame_bytes), 1)
         self._counts_on_host = device.on_cpu and device.shares_memory and not on_device
@@ -88,8 +93,7 @@ class Counter:
         return np.maximum.accumulate(reach)
 
     def _count(self, survey: Survey, reach: Array, begin: int, frames: Any, count: int) -> None:
-        device, macros = self._device, f"-DCount={COUNT_TYPES[self._dtype]}"
-        kernel = kernels_for(device, survey.layout, "evt_frames.cl", macros=macros)["count_frames"]
+        device = self._device
         first, last, bands = 0, survey.blocks, -(-device.cores // count)
         if device.on_cpu:
             items = min(device.cores, count) * bands
@@ -99,38 +103,38 @@ class Counter:
             items = max(last - first, 1)
         windows = first, last, reach[first : last + 1], begin, self._length, count
         layout = *self._shape[1:], bands, self._open is None
-        survey.walk(kernel, items, *windows, *layout, outputs=[frames])
+        survey.walk(self._kernels["count_frames"], items, *windows, *layout, outputs=[frames])
 
     def _new(self, count: int) -> Any:
         """Flat memory for frames. On a CPU the kernel zeroes it."""
         size, queue = count * self._pixels, self._device.queue
-        if not self._counts_on_host:
-            return (queue.empty if self._device.on_cpu else queue.zeros)(
-                self._padded(size), self._dtype
-            )
-        return self._host_memory(size)
+        if self._counts_on_host:
+            return self._host_memory(size)
+        return (queue.empty if self._device.on_cpu else queue.zeros)(size, self._counter_type)
 
     def _last_of(self, frames: Any, count: int) -> Any:
         if count == 1:
             return frames
         if self._counts_on_host:
             return frames[-self._pixels :]
-        last = self._device.queue.empty(self._padded(self._pixels), self._dtype)
+        last = self._device.queue.empty(self._pixels, self._counter_type)
         self._device.copy(frames, (count - 1) * self._pixels, last, 0, self._pixels)
         return last
 
-    def _padded(self, size: int) -> int:
-        return size + -size % (_WORD_BYTES // self._dtype.itemsize)
-
     def _delivered(self, frames: Any, count: int) -> Iterable[Memory]:
-        size = count * self._pixels
+        if not (size := count * self._pixels):
+            return ()
+        if self._counter_type != self._dtype:
+            counters, frames = frames, self._device.queue.empty(size, self._dtype)
+            self._device.run(self._kernels["narrow"], size, counters, size, outputs=[frames])
         if self._on_device:
             return [
                 self._device.part(frames, at, *self._shape) for at in range(0, size, self._pixels)
             ]
-        if count and not self._counts_on_host:
+        if not self._counts_on_host:
             frames = self._device.queue.download(frames, self._host_memory(size))
-        return frames[:size].reshape(count, *self._shape) if count else ()
+        stack: Array = frames[:size].reshape(count, *self._shape)
+        return stack
 
     def _host_memory(self, size: int) -> Array:
         """That of recent frames which nothing refers to any more, or else new pages."""

@@ -9,9 +9,7 @@ HEADER_LIMIT = 1 << 20
 
 _LINE = re.compile(rb"% ([^\n]*)(\n|\Z)")
 # A line that is no payload. Some cameras pad a value with NULs.
-_TEXT = re.compile(
-    rb"[A-Za-z]\w+([ \t][^\x00-\x08\x0a-\x1f]*)?|[A-Za-z]\w{3,} .*|[ -~]{4,}", re.DOTALL
-)
+_TEXT = re.compile(rb"[A-Za-z]\w+([ \t][^\x01-\x08\x0a-\x1f]*)?|[ -~]{4,}")
 _PADDING = b" \t\r\0"
 _OTHER_KINDS = {
     rb"#!AER-DAT": "an AEDAT file",

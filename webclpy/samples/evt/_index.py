@@ -7,9 +7,8 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from webclpy.files import MappedFile
-
 from .._device import Array, Device, pieces
+from .._files import range_of
 from ._header import Header
 from ._stream import STREAM_PIECE_BYTES, Stream
 from ._survey import INITIAL_STATE, Selection, Survey, Surveyor, origin_of
@@ -75,7 +74,7 @@ class IndexedStream(Stream):
         for first, end in zip(edges[::2], edges[1::2], strict=True):
             start = int(entries["end"][first - 1]) if first else self._index.header_bytes
             payload = (
-                np.asarray(MappedFile(self.file, start + piece.start, piece.stop - piece.start))
+                range_of(self.file, device, start + piece.start, piece.stop - piece.start)
                 for piece in pieces(int(entries["end"][end - 1]) - start, piece_bytes)
             )
             state = entries["state"][first]

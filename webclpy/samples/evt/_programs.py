@@ -7,7 +7,14 @@ from ._formats import Format
 
 
 def kernels_for(device: Device, layout: Format, *sources: str, macros: str = "") -> Kernels:
-    shared = "registers.cl", "evt_lanes.cl", "evt_words.cl", "evt_state.cl", layout.source, "evt_walk.cl"
+    shared = (
+        "registers.cl",
+        "evt_lanes.cl",
+        "evt_words.cl",
+        "evt_state.cl",
+        layout.source,
+        "evt_walk.cl",
+    )
     return device.kernels(*shared, *sources, macros=f"{_macros(layout)} {macros}")
 
 

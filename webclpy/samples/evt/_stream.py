@@ -55,7 +55,7 @@ class Stream:
     def surveys(
         self, device: Device, selection: Selection, piece_bytes: int = STREAM_PIECE_BYTES
     ) -> Iterator[Survey]:
-        payload = pieces_of(self.file, piece_bytes, self.unread)
+        payload = pieces_of(self.file, device, piece_bytes, self.unread)
         return Surveyor(device, self.layout, selection).surveys(payload)
 
     def _read_header(self, format: str | None) -> Header:

@@ -11,11 +11,12 @@ from ._survey import Survey
 
 def everything(surveys: Iterable[Survey], device: Device, on_device: bool = False) -> Events:
     """Counts first, so that the columns are allocated once and at their exact size."""
-    surveyed: list[Survey] = []
+    surveyed, room = list[Survey](), device.largest_buffer  # for words that stay on the device
     for survey in surveys:
         if survey.events[-1] or survey.triggers[-1]:
-            if surveyed and not on_device:  # columns there take more room than their words do
-                surveyed[-1].leave_device()
+            room -= survey.words * survey.layout.word_bytes
+            if room < 0:
+                survey.leave_device()
             surveyed.append(survey)
 
     events = allocate(device, sum(survey.events[-1] for survey in surveyed), on_device)
