@@ -29,8 +29,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "webcl_requires(*capabilities): skip on a device that lacks images, out_of_order, fp64, "
-        "fp16 or a cl_ extension",
+        "webcl_requires(*capabilities): skip on a device that lacks images, out_of_order, "
+        "profiling, fp64, fp16 or a cl_ extension",
     )
 
 

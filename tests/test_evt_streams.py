@@ -160,6 +160,7 @@ def test_windows_begin_at_the_start(on_device, every_shape, small_steps, queue):
     times, length, size = sorted(event[3] for event in events), 9000, (300, 201)
     start, stop = times[len(times) // 4] - 1, times[-len(times) // 4]
     events = [event for event in events if start <= event[3] < stop]
+    count = len(range(start, stop, length))
     options = {
         "microseconds": length,
         "start": start,
@@ -171,10 +172,24 @@ def test_windows_begin_at_the_start(on_device, every_shape, small_steps, queue):
         on_host(queue, c) if on_device else c for c in evt.chunks(io.BytesIO(data), **options)
     ]
     assert oracle.joined(chunks)[0] == events
-    assert list(map(len, chunks)) == np.bincount(windows_of(events, length, start)).tolist()
+    assert (
+        list(map(len, chunks))
+        == np.bincount(windows_of(events, length, start), minlength=count).tolist()
+    )
     frames = evt.frames(io.BytesIO(data), size=size, dtype="u1", **options)
-    for frame, expected in zip(frames, frames_of(events, length, size, start, "u1"), strict=True):
-        assert np.array_equal(queue.download(frame) if on_device else frame, expected)
+    found = [queue.download(frame) if on_device else frame for frame in frames]
+    expected = list(frames_of(events, length, size, start, "u1"))
+    assert np.array_equal(found, expected + [0 * expected[0]] * (count - len(expected)))
+
+
+@pytest.mark.parametrize(
+    ("start", "counts"), [(0, [1, 0, 0, 0]), (None, [1, 0, 0]), (6, [0, 0, 0]), (40, [])]
+)
+def test_windows_run_on_to_the_stop(start, counts):
+    words = np.array([0x8000, 0x6005, 0x2000, 0x6019, 0xA001], "<u2")
+    options = {"microseconds": 10, "start": start, "stop": 31, "format": "evt3"}
+    assert list(map(len, evt.chunks(io.BytesIO(words), **options))) == counts
+    assert [f.sum() for f in evt.frames(io.BytesIO(words), size=(1, 1), **options)] == counts
 
 
 def test_events_can_stay_on_the_device(every_shape, small_steps, queue):

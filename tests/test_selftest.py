@@ -4,10 +4,12 @@ import re
 import time
 
 import pytest
+from support import driver
 
 import webclpy as webcl
 from webclpy.cli._capabilities import missing
 from webclpy.cli.selftest.checks import CHECKS, WORKAROUNDS
+from webclpy.samples._device import Device
 
 pytest_plugins = ["pytester"]
 
@@ -118,3 +120,9 @@ def test_the_plugin_costs_other_projects_nothing(pytester):
         "import sys\ndef test(): assert 'pytest_webclpy' in sys.modules and 'webclpy' not in sys.modules"
     )
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_the_samples_use_vectors_on_a_cpu():
+    if "pocl" not in driver() or not webcl.defaultQueue().device.quirks.direct_alignment:
+        pytest.skip("it is about PoCL on a CPU")
+    assert Device(None).on_cpu

@@ -1,7 +1,7 @@
 """What takes other bindings down. Each runs in a process of its own."""
 
 import pytest
-from support import needs, scaled, skip_on
+from support import driver, needs, scaled, skip_on
 
 
 def test_dropping_what_pending_commands_use(survives, asynchronous):
@@ -87,6 +87,15 @@ def test_releasing_what_other_threads_use(survives, is_discrete):
             objects[0][turn % 3].release()
             objects[0] = fresh()
         objects.clear()
+    """)
+
+
+def test_a_driver_that_runs_commands_in_a_flush_never_does_so_on_the_dispatcher(survives):
+    if "oclgrind" not in driver():
+        pytest.skip("it is about Oclgrind, which is not thread-safe")
+    survives("""
+        queue.launch(add, 1, cell, 0, 1)
+        assert not webcl._runtime._native.pending_commands()
     """)
 
 

@@ -32,7 +32,7 @@ from .program import WebCLProgram
 from .queue import WebCLCommandQueue
 from .sampler import WebCLSampler
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 __all__ = [
     "NULL",
@@ -69,7 +69,7 @@ __all__ += [name for name in dir(constants) if name[0].isalpha() and name != "Fi
 
 
 def __getattr__(name: str) -> object:
-    """Loads `webcl.utils` and `webcl.raw` on first use."""
-    if name in ("utils", "raw"):
+    """Loads `webcl.utils`, `webcl.raw` and `webcl.files` on first use."""
+    if name in ("utils", "raw", "files"):
         return __import__(f"{__name__}.{name}", fromlist=[name])
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -33,8 +33,10 @@ class Quirks(NamedTuple):
     mistakes_sub_buffer_images: bool = False
     # A copy from an image to a buffer is right only at the buffer's start.
     mistakes_image_offsets: bool = False
-    # Code with vectors is right only if it is neither optimized nor inlined.
-    mistakes_optimized_vectors: bool = False
+    # The samples are right only if they are neither optimized nor inlined.
+    mistakes_optimized_code: bool = False
+    # It says that the processor has no vectors, though its compiler uses them.
+    hides_vectors: bool = False
     # Commands run only inside a flush, on the calling thread.
     runs_in_flush: bool = False
     # It runs the system's linker at a launch with new work sizes, and may abort if there is none.
@@ -63,6 +65,8 @@ _ROWS: dict[str, dict[str, Any]] = {
         "forgets_linked_arguments": True,
         "preamble": '#pragma clang diagnostic ignored "-Wpsabi"\n',
     },
+    # Seen on PoCL 3.1.
+    _POCL_CPU + "aarch64": {"hides_vectors": True},
     # Seen on PoCL 3.1 and 6.0.
     _POCL_CPU + _POCL_TO_6: {
         "mistakes_sub_buffer_rectangles": True,
@@ -83,10 +87,10 @@ _ROWS: dict[str, dict[str, Any]] = {
     r"^rusticl .* \| 2[2-4]\.": {"mistakes_mappings": True},
     # Seen on Mesa 25.0, which multiplies the offset by the pixel's size, and not on 22.3.
     r"^rusticl .* \| (?!22\.)[^|]*$": {"mistakes_image_offsets": True},
-    # Seen on Oclgrind 21.10, whose optimizer makes vectors of bits and takes their `true` for 255.
+    # Seen on Oclgrind 21.10, which cannot run all that its optimizer makes.
     r"^Oclgrind": {
         "runs_in_flush": True,
-        "mistakes_optimized_vectors": True,
+        "mistakes_optimized_code": True,
         "source_name": "input.cl",
     },
 }

@@ -47,7 +47,7 @@ class Device:
     def _examine(self, device: webcl.WebCLDevice) -> None:
         info, quirks = device.getInfo, device.quirks
         # Mesa's llvmpipe is a CPU device that works like a GPU, and says so by having no vectors.
-        has_vectors = info(webcl.DEVICE_NATIVE_VECTOR_WIDTH_CHAR) > 1
+        has_vectors = info(webcl.DEVICE_NATIVE_VECTOR_WIDTH_CHAR) > 1 or quirks.hides_vectors
         self.on_cpu: bool = info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_CPU and has_vectors
         self.cores: int = info(webcl.DEVICE_MAX_COMPUTE_UNITS)
         self.has_doubles = "cl_khr_fp64" in info(webcl.DEVICE_EXTENSIONS)
@@ -60,7 +60,7 @@ class Device:
         self._most_group_size = (
             MOST_GROUP_SIZE if info(webcl.DEVICE_TYPE) == webcl.DEVICE_TYPE_GPU else 32
         )
-        self._options = " -cl-opt-disable -DNO_INLINING" * quirks.mistakes_optimized_vectors
+        self._options = " -cl-opt-disable -DNO_INLINING" * quirks.mistakes_optimized_code
         self._built: dict[object, Kernels] = {}
 
     def group_size(self, kernel: webcl.WebCLKernel) -> int:

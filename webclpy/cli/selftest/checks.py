@@ -70,7 +70,7 @@ WORKAROUNDS = {
     "mistakes_sub_buffer_rectangles": CHECKS["rectangular copies"],
     "mistakes_sub_buffer_images": CHECKS["image copies"],
     "mistakes_image_offsets": CHECKS["image copies"],
-    "mistakes_optimized_vectors": CHECKS["sample: evt"],
+    "mistakes_optimized_code": CHECKS["sample: filters"],
     "splits_folders": CHECKS["headers"],
     "forgets_linked_arguments": Check(basics.linked_arguments, ("linker",)),
 }

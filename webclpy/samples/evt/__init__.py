@@ -89,7 +89,7 @@ def chunks(
 ) -> Iterator[Events]:
     """What `read` gives, in chunks of so many `events` or in windows of time, for any size of file.
 
-    Windows begin at `start`, or else at the first event.
+    Windows run from `start` to `stop`, or else from the first event to the last.
     """
     if (events is None) == (microseconds is None):
         raise TypeError("give either events= or microseconds=")
@@ -104,7 +104,7 @@ def chunks(
             if events:
                 cut = _chunks.by_count(surveys, device, length, on_device)
             else:
-                windows = Windows(device, length, _begin(selection))
+                windows = Windows(device, length, selection)
                 cut = _chunks.by_time(surveys, device, windows, on_device)
             yield from map(stream.labelled, cut)
 
@@ -143,7 +143,7 @@ def frames(
             shape = 2, _positive(height, "height", 2048), _positive(width, "width", 2048)
             device = Device(queue)
             counter = Counter(
-                device, stream.layout, length, _begin(selection), shape, count_type, on_device
+                device, stream.layout, length, selection, shape, count_type, on_device
             )
             yield from counter.frames(stream.surveys(device, selection))
 
@@ -238,10 +238,6 @@ def _positive(value: Any, name: str, most: int = END_OF_TIME) -> int:
 def _selection(start: Any, stop: Any, shift: bool) -> Selection:
     bounds = _time(start, "start", -END_OF_TIME), _time(stop, "stop", END_OF_TIME)
     return Selection(*bounds, bool(shift))
-
-
-def _begin(selection: Selection) -> int | None:
-    return None if selection.start == -END_OF_TIME else selection.start
 
 
 def _time(value: Any, name: str, default: int) -> int:

@@ -111,4 +111,6 @@ def by_time(
             for cuts, times in windows.close(t, fresh - base, tape.end - base):
                 for row, time in zip(cuts.tolist(), times.tolist(), strict=True):
                     yield tape.cut(base + row, time)
+    for time in windows.remaining_ends():
+        yield tape.cut(tape.end, time)
     yield from tape.rest()

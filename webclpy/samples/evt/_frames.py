@@ -12,7 +12,7 @@ import webclpy as webcl
 from .._device import Array, Device, Memory
 from ._formats import Format
 from ._programs import kernels_for
-from ._survey import END_OF_TIME, Survey
+from ._survey import END_OF_TIME, Selection, Survey
 
 COUNT_TYPES = {
     np.dtype(np.int32): "int",
@@ -25,19 +25,20 @@ _MOST_BATCH_BYTES = 64 << 20
 
 
 class Counter:
-    """Makes a frame for each window of time. They start at `begin`, or else at the first event."""
+    """Makes a frame for each window of time."""
 
     def __init__(
         self,
         device: Device,
         layout: Format,
         microseconds: int,
-        begin: int | None,
+        selection: Selection,
         shape: tuple[int, int, int],
         dtype: np.dtype[Any],
         on_device: bool,
     ) -> None:
-        self._device, self._length, self._begin = device, microseconds, begin
+        self._device, self._length, self._begin = device, microseconds, selection.begin
+        self._last = selection.last
         self._shape, self._dtype, self._on_device = shape, dtype, on_device
         self._kernels = kernels_for(
             device, layout, "evt_frames.cl", macros=f"-DCount={COUNT_TYPES[dtype]}"
@@ -59,6 +60,11 @@ class Counter:
                 yield from self._closed_by(survey)
         if self._open is not None:
             yield from self._delivered(self._open, 1)
+        if self._begin is not None and self._last is not None:
+            zeros: Any = self._device.queue.zeros if self._on_device else np.zeros
+            first = self._begin + self._length * (self._open is not None)
+            for _ in range(first, self._last + 1, self._length):
+                yield zeros(self._shape, self._dtype)
 
     def _closed_by(self, survey: Survey) -> Iterator[Memory]:
         reach = self._reach_of(survey)

@@ -37,6 +37,16 @@ class Selection(NamedTuple):
     shift: bool = False
 
     @property
+    def begin(self) -> int | None:
+        """Of the first window, unless the first event is to decide that."""
+        return None if self.start == -END_OF_TIME else self.start
+
+    @property
+    def last(self) -> int | None:
+        """A time in the last window, unless the last event is to decide that."""
+        return None if self.stop == END_OF_TIME else self.stop - 1
+
+    @property
     def is_everything(self) -> bool:
         return (self.start, self.stop) == (-END_OF_TIME, END_OF_TIME)
 

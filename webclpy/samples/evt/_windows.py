@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 
 from .._device import Array, Device
+from ._survey import Selection
 
 _STRETCH = 1024  # events
 _WINDOWS_AT_ONCE = 4096
 
 
 class Windows:
-    """Consecutive windows, the first of which starts at `begin`, or else at the first event."""
+    """Consecutive windows, the first of which begins at `start` or at the first event."""
 
-    def __init__(self, device: Device, microseconds: int, begin: int | None) -> None:
+    def __init__(self, device: Device, microseconds: int, selection: Selection) -> None:
         self._device, self._length = device, microseconds
         self._kernels = device.kernels("evt_windows.cl")
+        begin, self._last = selection.begin, selection.last
         self._end = None if begin is None else begin + microseconds  # of the open window
 
     def close(self, t: Any, start: int, stop: int) -> Iterator[tuple[Array, Array]]:
@@ -36,6 +38,12 @@ class Windows:
             )
             self._end += count * self._length
             yield cuts, times
+
+    def remaining_ends(self) -> range:
+        """Those of the windows that no event has closed, if they are to run on to a stop."""
+        if self._end is None or self._last is None:
+            return range(0)
+        return range(self._end, self._last + self._length + 1, self._length)
 
     def _peaks(self, t: Any, start: int, stop: int) -> Array:
         peaks = np.empty(-(-(stop - start) // _STRETCH), np.int64)
