@@ -9,13 +9,10 @@ enum { TICK_BITS = 16 };
 
 INLINE uint mask_at(Span span, size_t index) { return part_at(span, index, 4 - TYPED_AT); }
 
-INLINE Words masks_at(Span span, size_t index) {
-    return TYPE(words_at(span, index)) <= 1 ? HAS_MASK ? parts_at(span, index, 4 - TYPED_AT) : (Words)1 : (Words)0;
-}
-
 INLINE Shorts events_in(Span span, size_t index) {
-    Words masks = masks_at(span, index);
-    return HAS_MASK ? count_bits(CAST(Shorts, masks)) + count_bits(CAST(Shorts, masks >> 16)) : CAST(Shorts, masks);
+    Words masks = parts_at(span, index, HAS_MASK ? 4 - TYPED_AT : 0);
+    Shorts counts = HAS_MASK ? count_bits(lower_of(masks)) + count_bits(upper_of(masks)) : (Shorts)1;
+    return types_of(words_at(span, index)) <= (Shorts)1 ? counts : (Shorts)0;
 }
 
 INLINE void summarize_state(Span span, Summary *summary) {}
@@ -23,11 +20,14 @@ INLINE void summarize_state(Span span, Summary *summary) {}
 INLINE Carry carry_of(Summary state) { return (Carry){(Shorts)0, (Shorts)0, (Shorts)0, (Shorts)(state.high & 0xFFF)}; }
 
 INLINE Decoded decode(Span span, size_t index, bool has_vectors, Carry *carry) {
-    Words words = words_at(span, index), masks = masks_at(span, index);
-    Shorts types = types_of(words), lower = CAST(Shorts, words), upper = CAST(Shorts, words >> 16);
+    Words words = words_at(span, index);
+    Shorts types = types_of(words), lower = lower_of(words), upper = upper_of(words), ys = lower & (Shorts)COORDINATE;
     Shorts xs = types << FLAG_AT | (upper << 5 | lower >> 11) & (Shorts)COORDINATE;
     Shorts ticks = latest(lower, types == (Shorts)TIME_HIGH, &carry->ticks) << HIGH_SHIFT | upper >> 6 & (Shorts)63;
-    Shorts low_mask = CAST(Shorts, masks), high_mask = CAST(Shorts, masks >> 16);
-    if (HAS_MASK) xs = MOVED(xs, low_mask != (Shorts)0 ? lowest_bit(low_mask) : (Shorts)(lowest_bit(high_mask) + (Shorts)16), Shorts);
-    return (Decoded){{xs, lower & (Shorts)COORDINATE, ticks}, SET_OF(masks != 0), HAS_MASK ? SET_OF((masks & masks - 1) != 0) : 0};
+    if (!HAS_MASK) return (Decoded){{xs, ys, ticks}, SET_OF(types <= (Shorts)1), 0};
+
+    Words masks = parts_at(span, index, 4 - TYPED_AT);
+    Shorts counts = events_in(span, index), lower_mask = lower_of(masks);
+    xs = MOVED(xs, lower_mask != (Shorts)0 ? lowest_bit(lower_mask) : (Shorts)(lowest_bit(upper_of(masks)) + (Shorts)16), Shorts);
+    return (Decoded){{xs, ys, ticks}, SET_OF(counts != (Shorts)0), SET_OF(counts > (Shorts)1)};
 }

@@ -110,6 +110,7 @@ INLINE size_t expand(uint mask, ushort x, ushort y, ushort tick, Columns to, siz
 #define LANE(number, lane) (number)
 #define SET_OF(flag) ((flag) ? 1U : 0U)
 #define GET(type, address) (*(address))
+#define PUT(type, address, value) (*(address) = (value))
 #define count_bits popcount
 
 INLINE ushort running_sum(ushort value, ushort *carried) { return *carried += value; }
@@ -127,6 +128,12 @@ INLINE size_t expand(uint mask, ushort x, ushort y, ushort tick, Columns to, siz
     return count;
 }
 #endif
+
+INLINE void copy_lanes(Columns from, size_t start, Columns to, size_t at) {
+    PUT(Shorts, to.xs + at, GET(Shorts, from.xs + start));
+    PUT(Shorts, to.ys + at, GET(Shorts, from.ys + start));
+    PUT(Shorts, to.ticks + at, GET(Shorts, from.ticks + start));
+}
 
 #define FOLD(total, combine, vector) for (uint lane_ = 0; lane_ < LANES; lane_++) total = combine(total, LANE(vector, lane_))
 #define ADD(a, b) ((a) + (b))

@@ -76,28 +76,37 @@ INLINE uint on_watched(Stream stream, Tile *tile, uint count, uint word, ushort 
     return count;
 }
 
-/* Most words have one event or none, and are packed into the tile together. The others are taken
- * in turn: those with several events, and those of the `watched` types. */
+/* Goes over a vector's events, which are packed in the tile from `count` on, and deals with its `others` in
+ * their places. Returns the tile's new count. */
+INLINE size_t mend(Stream stream, Span span, size_t index, Decoded decoded, uint others, Tile *tile, size_t count, Sink *sink) {
+    Shorts room[3][2];
+    Columns packed = {(ushort *)room[0], (ushort *)room[1], (ushort *)room[2]};
+    copy_lanes(tile->columns, count, packed, 0);
+    size_t taken = 0;
+    for (; others; others &= others - 1) {
+        uint lane = lowest_of(others), before = popcount(decoded.with_events & (1U << lane) - 1);
+        count += before - taken, taken = before;
+        if (decoded.with_several >> lane & 1) {
+            uint mask = mask_at(span, index + lane);
+            count = expand(mask >> lowest_of(mask), packed.xs[taken], packed.ys[taken], packed.ticks[taken], tile->columns, count);
+            taken++;
+        } else count = on_watched(stream, tile, count, word_at(span, index + lane), LANE(decoded.lanes.ticks, lane), sink);
+        copy_lanes(packed, taken, tile->columns, count);
+    }
+    return count + popcount(decoded.with_events) - taken;
+}
+
+/* Most words have one event or none, and are packed into the tile together. The others are those
+ * with several events, and those of the `watched` types. */
 INLINE void walk_span(Stream stream, Span span, Carry carry, bool has_masks, uint watched, Tile *tile, Sink *sink) {
     for (size_t index = span.start; index < span.end && !is_full(sink);) {
         size_t count = 0;
         for (size_t end = min((uint)index + TILE_WORDS, span.end); index < end; index += LANES) {
             PREFETCH(span.bytes + index * WORD_BYTES + 2048);
             Decoded decoded = decode(span, index, has_masks, &carry);
-            uint singles = decoded.with_events, others = decoded.with_several;
-            if (watched) others |= watched_lanes(words_at(span, index), watched, tile);
-
-            for (; UNLIKELY(others); others &= others - 1) {
-                uint lane = lowest_of(others);
-                ushort ticks = LANE(decoded.lanes.ticks, lane);
-                count = pack(singles & (1U << lane) - 1, decoded.lanes, tile->columns, count);
-                singles &= ~1U << lane;
-                if (decoded.with_several >> lane & 1) {
-                    uint mask = mask_at(span, index + lane);
-                    count = expand(mask >> lowest_of(mask), LANE(decoded.lanes.xs, lane), LANE(decoded.lanes.ys, lane), ticks, tile->columns, count);
-                } else count = on_watched(stream, tile, count, word_at(span, index + lane), ticks, sink);
-            }
-            count = pack(singles, decoded.lanes, tile->columns, count);
+            uint others = decoded.with_several | (watched ? watched_lanes(words_at(span, index), watched, tile) : 0);
+            size_t packed_end = pack(decoded.with_events, decoded.lanes, tile->columns, count);
+            count = UNLIKELY(others) ? mend(stream, span, index, decoded, others, tile, count, sink) : packed_end;
         }
         flush(stream, tile, count, sink);
     }

@@ -45,7 +45,17 @@ INLINE Words parts_at(Span span, size_t index, uint offset) {
 
 INLINE uint word_at(Span span, size_t index) { return part_at(span, index, TYPED_AT); }
 INLINE Words words_at(Span span, size_t index) { return parts_at(span, index, TYPED_AT); }
-INLINE Shorts types_of(Words words) { return CAST(Shorts, TYPE(words)); }
+
+/* The halves of 32-bit words. A 16-bit word is its own upper half. */
+#if ON_CPU && WORD_BYTES > 2
+typedef ushort Halves __attribute__((ext_vector_type(2 * LANES)));
+INLINE Shorts lower_of(Words words) { return AS(Halves, words).even; }
+INLINE Shorts upper_of(Words words) { return AS(Halves, words).odd; }
+#else
+INLINE Shorts lower_of(Words words) { return words; }
+INLINE Shorts upper_of(Words words) { return words >> (TYPE_SHIFT - 12); }
+#endif
+INLINE Shorts types_of(Words words) { return upper_of(words) >> 12; }
 
 /* `types` has a bit for each type of word to find. */
 INLINE uint lanes_with(Words words, uint types) { return SET_OF((bit_at(types_of(words)) & (Shorts)types) != (Shorts)0); }

@@ -25,7 +25,7 @@ typedef char Chars __attribute__((ext_vector_type(REGISTER_BYTES)));
 #define ITS_NUMBER(lane, mask) (lane & (mask))
 
 /* 0 to 15, over and over. A function of this is a table for `look_up`, which the compiler works out. */
-#define NIBBLES ((Register)(EACH(REGISTER_BYTES, ITS_NUMBER, 15)))
+constant Register NIBBLES = (Register)(EACH(REGISTER_BYTES, ITS_NUMBER, 15));
 
 INLINE uchar16 look_up_16(uchar16 table, uchar16 indices) {
 #ifdef __aarch64__
@@ -76,10 +76,16 @@ INLINE bool any_of(ulong4 flags) { return (flags.lo | flags.hi).x | (flags.lo | 
 #define HOLDS_ANYWHERE(flags) any_of(AS(ulong4, flags))
 #endif
 
-/* For each set of eight lanes, their numbers as bytes. */
-#define BEFORE(set, lane, rest) ((rest) << 8 * (set >> lane & 1) | lane * (set >> lane & 1))
-#define LIST(s, x) BEFORE(s, 0, BEFORE(s, 1, BEFORE(s, 2, BEFORE(s, 3, BEFORE(s, 4, BEFORE(s, 5, BEFORE(s, 6, BEFORE(s, 7, 0UL))))))))
-constant ulong LANE_LISTS[] = {EACH_64(LIST, , 0), EACH_64(LIST, , 64), EACH_64(LIST, , 128), EACH_64(LIST, , 192)};
+/* For each set of eight lanes, their numbers as bytes: those of its lower four, and then those of its upper four. */
+#define LIST(upper, count, lower) (lower | (upper + 0x04040404UL) << 8 * count)
+#define LISTS(upper) \
+    LIST(upper, 0, 0), LIST(upper, 1, 0), LIST(upper, 1, 1), LIST(upper, 2, 0x100), LIST(upper, 1, 2), LIST(upper, 2, 0x200), \
+    LIST(upper, 2, 0x201), LIST(upper, 3, 0x20100), LIST(upper, 1, 3), LIST(upper, 2, 0x300), LIST(upper, 2, 0x301), \
+    LIST(upper, 3, 0x30100), LIST(upper, 2, 0x302), LIST(upper, 3, 0x30200), LIST(upper, 3, 0x30201), LIST(upper, 4, 0x3020100)
+constant ulong LANE_LISTS[] = {
+    LISTS(0), LISTS(0), LISTS(1), LISTS(0x100), LISTS(2), LISTS(0x200), LISTS(0x201), LISTS(0x20100),
+    LISTS(3), LISTS(0x300), LISTS(0x301), LISTS(0x30100), LISTS(0x302), LISTS(0x30200), LISTS(0x30201), LISTS(0x3020100),
+};
 
 #define PUT(type, address, new_value) (((UNALIGNED(type) *)(address))->value = (new_value))
 #define GET(type, address) (((const UNALIGNED(type) *)(address))->value)

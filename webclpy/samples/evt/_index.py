@@ -43,6 +43,10 @@ class Indexer:
             block_bytes = survey.block_words * survey.layout.word_bytes
             step = -(-_STRETCH_BYTES // block_bytes)
             firsts, (earliest, beyond) = np.arange(0, survey.blocks, step), survey.time_bounds()
+            # The bounds of a block in which the clock rolls over would draw in every nearby range.
+            loose = np.flatnonzero(beyond - earliest > 1 << survey.layout.clock_bits)
+            measures = survey.measure(loose)
+            earliest[loose], beyond[loose] = measures.earliest, measures.latest + 1
             start, self._end = self._end, self._end + survey.words * survey.layout.word_bytes
             self._entries.append(entries := np.empty(len(firsts), _ENTRY))
             entries["end"] = np.minimum(start + (firsts + step) * block_bytes, self._end)

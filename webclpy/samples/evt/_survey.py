@@ -58,6 +58,8 @@ class Measures(NamedTuple):
     triggers: Array
     first_time: Array
     peak_time: Array
+    earliest: Array
+    latest: Array
 
 
 def block_words_for(device: Device, layout: Format, words: int) -> int:
