@@ -83,6 +83,8 @@ static int is_foreign(const struct sigaction *action) {
            handler.dli_fbase != python.dli_fbase && handler.dli_fbase != shim.dli_fbase;
 }
 
+static void renew_watches(void);
+
 void restore_signals(void *pointer) {
     struct saved_signals *saved = pointer;
     if (!saved) return;
@@ -90,6 +92,7 @@ void restore_signals(void *pointer) {
     for (int i = 0; i < KEPT_SIGNALS; i++)
         if (!sigaction(kept_signals[i], NULL, &now) && is_foreign(&now) && !is_foreign(&saved->actions[i]))
             sigaction(kept_signals[i], &saved->actions[i], NULL);
+    renew_watches();
     pthread_sigmask(SIG_SETMASK, &saved->mask, NULL);
     free(saved);
 }

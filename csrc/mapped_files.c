@@ -28,13 +28,19 @@ static void on_bus_error(int number, siginfo_t *facts, void *unused) {
     raise(SIGBUS);
 }
 
-/* A driver's compiler may have taken the signal since the last time. */
 static void catch_bus_errors(void) {
     struct sigaction ours = {0}, old;
     ours.sa_sigaction = on_bus_error;
     ours.sa_flags = SA_SIGINFO;
     page_size = sysconf(_SC_PAGESIZE);
     if (!sigaction(SIGBUS, &ours, &old) && old.sa_sigaction != on_bus_error) other_bus_action = old;
+}
+
+/* A driver's compiler takes the signal when it starts. */
+static void renew_watches(void) {
+    mutex_lock(&watches_lock);
+    if (watches) catch_bus_errors();
+    mutex_unlock(&watches_lock);
 }
 #endif
 

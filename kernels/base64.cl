@@ -256,9 +256,19 @@ KERNEL encode_lines(global const uchar *data, ulong skip, uint length, uint bloc
     data += skip;
     out += done + (column + done) / wrap;
 
+    /* Lines of whole quads need no tile. The last vector of each overlaps the one before it. */
+    ulong line_bytes = LANES > 1 && wrap % 4 == 0 && wrap >= LANES ? wrap / 4 * 3 : 0;
     while (at < block_end) {
+#if LANES > 1
+        for (; line_bytes && line_left == wrap && at + line_bytes <= block_end && at + line_bytes + LANES <= length; at += line_bytes) {
+            PREFETCH(data + at + 4096);
+            for (size_t quad = 0; 4 * quad + LANES < wrap; quad += LANES / 4) STORE(Bytes, out + 4 * quad, symbols_of(LOAD(Bytes, data + at + 3 * quad)));
+            STORE(Bytes, out + wrap - LANES, symbols_of(LOAD(Bytes, data + at + line_bytes - DATA_LANES)));
+            out += wrap, *out++ = '\n';
+        }
+#endif
         uchar tile[TILE_BYTES / 3 * 4 + LANES], *filled = tile;
-        size_t end = min(at + TILE_BYTES, block_end);
+        size_t end = min(at + (line_bytes ? min(line_left / 4 * 3, (ulong)TILE_BYTES) : TILE_BYTES), (ulong)block_end);
         ENCODE(private, filled)
         for (uchar *next = tile; next < filled;) {
             size_t take = min(line_left, (ulong)(filled - next)), copied = 0;

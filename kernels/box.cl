@@ -9,7 +9,9 @@ INLINE bool is_spoiled(Sums sum, Sums removed) {
     Sums spoiled = GREATER(removed, -removed) <= GREATER(sum, -sum) * 1024 ? (Sums)0 : (Sums)1;
 #if LANES > 1
     typedef VECTOR_OF(uchar) Bytes;
-    return any_of_64(__builtin_astype(CAST(Bytes, CAST(Ints, spoiled)), ulong8));
+    ulong8 lanes = __builtin_astype(CAST(Bytes, CAST(Ints, spoiled)), ulong8);
+    ulong4 half_of_them = lanes.lo | lanes.hi; /* PoCL's any() takes the lanes one by one */
+    return half_of_them.x | half_of_them.y | half_of_them.z | half_of_them.w;
 #else
     return spoiled;
 #endif

@@ -27,14 +27,12 @@ INLINE uint pixel_at(const Sink *sink, Columns events, size_t index) {
 }
 
 #if ON_CPU
+/* The C library does not first read the memory, as stores would. */
 CALLED void clear(global uchar *bytes, size_t count) {
-#ifdef __x86_64__ /* this does not first read the memory, as stores would */
-    size_t address = (size_t)bytes;
-    __asm__ volatile("rep stosb" : "+D"(address), "+c"(count) : "a"(0) : "memory");
-#else
-    size_t at = 0;
-    for (; at + 64 <= count; at += 64) STORE(int16, bytes + at, (int16)0);
-    for (; at < count; at++) bytes[at] = 0;
+#if defined __x86_64__ || defined __aarch64__
+    __builtin_memset((void *)(size_t)bytes, 0, count);
+#else /* Intel's compiler makes the same call of this */
+    for (size_t at = 0; at < count; at++) bytes[at] = 0;
 #endif
 }
 

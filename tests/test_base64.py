@@ -195,3 +195,11 @@ def test_errors_in_joined_texts(text, offset):
     with pytest.raises(base64.DecodeError) as caught:
         base64.Decoder().feed_joined(text)
     assert caught.value.offset == offset
+
+
+@pytest.mark.parametrize("wrap", [32, 36, 64, 68, 128, 200, 5000])
+def test_lines_of_whole_quads(wrap):
+    data = np.random.default_rng(wrap).bytes(scaled(20_001, 700))
+    plain, encoder = standard.b64encode(data), base64.Encoder(wrap=wrap)
+    lines = b"".join(plain[at : at + wrap] + b"\n" for at in range(0, len(plain), wrap))
+    assert bytes(encoder.feed(data[:100])) + bytes(encoder.feed(data[100:], is_last=True)) == lines

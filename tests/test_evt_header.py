@@ -36,7 +36,7 @@ def read(tmp_path):
         (b"% integrator_name Soci\xe9t\xe9\n% --\n% \n% evt 3.0\n", (None, None)),
         (b"% evt 3.0\n% serial_number 01\0\0\n% geometry 64x48\n% end\n", (64, 48)),
         (b"% evt 3.0\n% \x01\0\n% geometry 64x48\0\n% serial_number 0\x001\n", (64, 48)),
-        (b"% evt 3.0\n% system_ID 49\n% integrator_name Another firm\n", (None, None)),
+        (b"% evt 3.0\n% system_ID 49\n% integrator_name Another firm\n", (1280, 720)),
     ],
 )
 def test_header_forms(read, header, size):

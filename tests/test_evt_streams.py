@@ -223,7 +223,8 @@ def test_a_file_that_is_cut_short_meanwhile(python, tmp_path, left):
         import os, pytest
         from webclpy.samples import evt
         evt._chunks._TAPE_EVENTS = 1000
-        evt._stream.Stream.surveys.__defaults__ = (60_000,)  # the size of a piece
+        if not webcl.defaultQueue().device.quirks.direct_alignment:  # such a driver has a copy of each piece
+            evt._stream.Stream.surveys.__defaults__ = (60_000,)
         chunks = evt.chunks({str(path)!r}, events=1000)
         next(chunks)
         os.truncate({str(path)!r}, {left})

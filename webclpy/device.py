@@ -98,12 +98,16 @@ class WebCLDevice:
 
 def shortcoming(device: WebCLDevice, must_compile: bool = True) -> str | None:
     """Why a device cannot run a program, if it cannot."""
-    if (version := opencl_version(device.handle)) < (1, 2):
-        return f"it has OpenCL {version[0]}.{version[1]}, and webclpy needs 1.2"
-    if not device.getInfo(cl.DEVICE_AVAILABLE):
-        return "its driver says that it is unavailable"
-    if must_compile and not device.getInfo(cl.DEVICE_COMPILER_AVAILABLE):
-        return "it has no compiler"
+    try:
+        if (version := opencl_version(device.handle)) < (1, 2):
+            return f"it has OpenCL {version[0]}.{version[1]}, and webclpy needs 1.2"
+        if not device.getInfo(cl.DEVICE_AVAILABLE):
+            return "its driver says that it is unavailable"
+        if must_compile and not device.getInfo(cl.DEVICE_COMPILER_AVAILABLE):
+            return "it has no compiler"
+    except WebCLException as error:  # a broken device must hide no others
+        call(lib.driver_status)
+        return error.message
     return None
 
 

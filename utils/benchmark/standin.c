@@ -60,6 +60,7 @@ static int info(void *subject, unsigned name, INFO) {
     case 0x1010: case 0x1023: ANSWER(uint64_t, 1 << 30);           /* allocation, local memory */
     case 0x102A: case 0x1093: ANSWER(uint64_t, 0);                 /* queue properties */
     case 0x1035: case 0x1181: ANSWER(int, 0);                      /* unified memory, build status */
+    case 0x1027: case 0x1028: ANSWER(unsigned, 1);                 /* available, with a compiler */
     case 0x1083: case 0x1162: ANSWER(unsigned, 1);                 /* device count */
     case 0x1191: ANSWER(unsigned, 4);                              /* argument count */
     case 0x1019: ANSWER(unsigned, 1024);                           /* base address alignment */

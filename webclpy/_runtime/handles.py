@@ -239,8 +239,8 @@ def buffer_size(context: Context, size: SupportsIndex) -> int:
 
 
 def new_buffer(context: Context, flags: int, size: int, host: Handle | int) -> Buffer:
-    if flags & cl.MEM_USE_HOST_PTR and _is_read_only(host):
-        # A driver must know that nothing writes to such memory. Intel's GPUs refuse it otherwise.
+    if flags & cl.MEM_USE_HOST_PTR and not context.quirks.direct_alignment and _is_read_only(host):
+        # A driver that pins memory must know that nothing writes to it, or Intel's GPUs refuse it.
         flags = cl.MEM_USE_HOST_PTR | cl.MEM_READ_ONLY | cl.MEM_HOST_READ_ONLY
     buffer = Buffer(lib.clCreateBuffer, lib.clReleaseMemObject, context, context, flags, size, host)
     buffer.size, buffer.mappings = size, []

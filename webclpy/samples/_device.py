@@ -19,7 +19,6 @@ Kernels = dict[str, webcl.WebCLKernel]
 ALIGNMENT = 128
 MOST_GROUP_SIZE = 128
 _BYTE = np.dtype(np.uint8)
-_WORTH_ALIGNING = 1 << 17  # bytes
 _LARGEST_PIECE = 1 << 29  # in bytes; it keeps every count within a piece to 32 bits
 
 # What `Device` has learnt of each queue. None of it refers to the queue, which can thus be freed.
@@ -88,7 +87,7 @@ class Device:
             return array, 0
         if not self.shares_memory:
             return self.queue.upload(array), 0
-        if not self._copies_unaligned or array.nbytes < _WORTH_ALIGNING:
+        if not self._copies_unaligned:
             return array, 0
         # The bytes before this array are in the same page, and no kernel reads them.
         address = array.ctypes.data
@@ -111,13 +110,10 @@ class Device:
                 self.queue.enqueueCopyBuffer, source, target, start * step, at * step, count * step
             )
 
-    def part(self, source: Any, start: int, *shape: int) -> Any:
-        """The elements from `start` on, in this shape: a view of a flat array, or a new buffer."""
-        if isinstance(source, np.ndarray):
-            return source[start : start + math.prod(shape)].reshape(shape)
-        self.copy(
-            source, start, result := self.queue.empty(shape, source.dtype), 0, math.prod(shape)
-        )
+    def part(self, source: Any, start: int, *shape: int) -> webcl.WebCLBuffer:
+        """A new buffer in this shape, with the elements of another from `start` on."""
+        result = self.queue.empty(shape, source.dtype)
+        self.copy(source, start, result, 0, math.prod(shape))
         return result
 
     def run(

@@ -42,10 +42,12 @@ class Tape:
 
     def cut(self, row: int, time: float) -> Events:
         """The events before `row`. Triggers right at the cut go with them if before `time`."""
-        columns, part = self.events.columns().items(), self._device.part
-        chunk = Events(
-            **{name: part(column, self.start, row - self.start) for name, column in columns}
-        )
+        start, columns = self.start, self.events.columns().items()
+        if self._on_device:
+            parts: Any = {n: self._device.part(c, start, row - start) for n, c in columns}
+        else:
+            parts = {name: column[start:row] for name, column in columns}
+        chunk = Events(**parts)
         self.start = row
         if self._marks and self._marks[0][0, 1] >> 8 <= row:
             marks = self._marks[0] if len(self._marks) == 1 else np.concatenate(self._marks)

@@ -89,14 +89,13 @@ class Counter:
         peaks, is_measured = beyond - 1, np.ones(len(blocks), bool)
         if self._device.on_cpu and self._length >= 1 << survey.layout.high_shift:
             # A bound that is only a little high costs only a little decoding.
-            is_measured = (peaks > np.minimum.accumulate(peaks[::-1])[::-1]) | (
-                peaks > earliest.max()
-            )
-            is_measured |= beyond - earliest > 1 << survey.layout.clock_bits
+            is_measured = peaks > np.minimum.accumulate(peaks[::-1])[::-1]  # above a later one
+            is_measured |= beyond - earliest > 1 << survey.layout.clock_bits  # at a rollover
+            is_measured |= peaks > earliest.max()  # it may hold the latest event
         peaks[is_measured] = survey.measure(blocks[is_measured]).peak_time
         reach = np.full(survey.blocks + 1, self._latest)
         reach[blocks + 1] = peaks
-        return np.maximum.accumulate(reach)
+        return np.maximum.accumulate(reach, out=webcl.alignedArray(len(reach), np.int64))
 
     def _count(self, survey: Survey, reach: Array, begin: int, frames: Any, count: int) -> None:
         device = self._device

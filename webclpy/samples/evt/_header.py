@@ -86,8 +86,9 @@ def interpret(fields: dict[str, str], stated: str | None) -> Header:
         raise FormatError("this is a DAT file; only RAW recordings are supported")
     name, *options = [part.strip() for part in known.get("format", "").split(";")]
     settings = {key.strip(): value.strip() for key, _, value in (o.partition("=") for o in options)}
-    camera = _prophesee_camera(known)
-    camera_size, implied = _CAMERAS.get(camera or 0, (None, ""))
+    number = known.get("system_id", "")
+    camera = int(number) if re.fullmatch(r"[0-9]{1,9}", number) else -1
+    camera_size, implied = _CAMERAS.get(camera, (None, ""))
 
     named = name or known.get("evt", "")
     if named and named.upper() not in _ENCODINGS:
@@ -105,7 +106,7 @@ def interpret(fields: dict[str, str], stated: str | None) -> Header:
             f"this is not a RAW recording: {problem}. For a bare dump, give the format"
         )
 
-    is_old_camera = stated is None and camera and camera < _FIRST_LITTLE_ENDIAN_CAMERA
+    is_old_camera = stated is None and _is_old_prophesee(known, camera)
     order = (
         settings.get("endianness")
         or known.get("endianness")
@@ -119,14 +120,12 @@ def interpret(fields: dict[str, str], stated: str | None) -> Header:
     return Header(fields, encoding, width, height)
 
 
-def _prophesee_camera(known: dict[str, str]) -> int | None:
-    """As in OpenEB: the system_ID, -1 without one, or None if another firm's numbers apply."""
-    makers = [known.get(f"{part}_integrator_name", "") for part in ("camera", "plugin")]
-    if set(makers if any(makers) else [known.get("integrator_name") or "Prophesee"]) != {
-        "Prophesee"
-    }:
-        return None
-    return int(number) if re.fullmatch(r"[0-9]{1,9}", number := known.get("system_id", "")) else -1
+def _is_old_prophesee(known: dict[str, str], camera: int) -> bool:
+    """OpenEB's rule for the legacy word order. Another firm's numbers are its own."""
+    makers = {known.get(f"{part}_integrator_name", "") for part in ("camera", "plugin")}
+    if makers == {""}:
+        makers = {known.get("integrator_name") or "Prophesee"}
+    return makers == {"Prophesee"} and 0 != camera < _FIRST_LITTLE_ENDIAN_CAMERA
 
 
 def _stated_size(settings: dict[str, str], geometry: str | None) -> tuple[int, int] | None:
