@@ -154,10 +154,13 @@ def test_slices_by_time(format, steady, small_steps, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("on_device", [False, True])
-def test_windows_begin_at_the_start(on_device, every_shape, small_steps, queue):
+@pytest.mark.parametrize(
+    ("on_device", "size"), [(False, (300, 201)), (True, (300, 201)), (True, (256, 128))]
+)
+def test_windows_begin_at_the_start(on_device, size, every_shape, small_steps, queue, pretend):
+    pretend(piece_bytes=1 << 20)
     data, events, _ = recording(3)
-    times, length, size = sorted(event[3] for event in events), 9000, (300, 201)
+    times, length = sorted(event[3] for event in events), 9000
     start, stop = times[len(times) // 4] - 1, times[-len(times) // 4]
     events = [event for event in events if start <= event[3] < stop]
     count = len(range(start, stop, length))

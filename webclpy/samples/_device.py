@@ -53,6 +53,7 @@ class Device:
         self.most_lanes = quirks.most_lanes
         self.shares_memory = quirks.shares_host_memory
         self.largest_buffer: int = info(webcl.DEVICE_MAX_MEM_ALLOC_SIZE)
+        self.sub_buffer_alignment: int = info(webcl.DEVICE_MEM_BASE_ADDR_ALIGN) // 8
         self.piece_bytes = min(_LARGEST_PIECE, self.largest_buffer // 2)
         self.works_in_place = quirks.direct_alignment > 0
         self._copies_unaligned = quirks.direct_alignment != 1

@@ -111,33 +111,37 @@ class Counter:
         survey.walk(self._kernels["count_frames"], items, *windows, *layout, outputs=[frames])
 
     def _new(self, count: int) -> Any:
-        """Flat memory for frames. On a CPU the kernel zeroes it."""
-        size, queue = count * self._pixels, self._device.queue
+        """Memory for frames, which on the host is flat. On a CPU the kernel zeroes it."""
         if self._counts_on_host:
-            return self._host_memory(size)
-        return (queue.empty if self._device.on_cpu else queue.zeros)(size, self._counter_type)
+            return self._host_memory(count * self._pixels)
+        make = self._device.queue.empty if self._device.on_cpu else self._device.queue.zeros
+        return make(self._planes(count), self._counter_type)
+
+    def _planes(self, count: int) -> tuple[int, ...]:
+        """A buffer of this shape has sub-buffers of a frame's."""
+        return 2 * count, *self._shape[1:]
 
     def _last_of(self, frames: Any, count: int) -> Any:
         if count == 1:
             return frames
         if self._counts_on_host:
             return frames[-self._pixels :]
-        last = self._device.queue.empty(self._pixels, self._counter_type)
-        self._device.copy(frames, (count - 1) * self._pixels, last, 0, self._pixels)
-        return last
+        return self._device.part(frames, (count - 1) * self._pixels, *self._shape)
 
     def _delivered(self, frames: Any, count: int) -> Iterable[Memory]:
-        if not (size := count * self._pixels):
+        device, size = self._device, count * self._pixels
+        if not count:
             return ()
         if self._counter_type != self._dtype:
-            counters, frames = frames, self._device.queue.empty(size, self._dtype)
-            self._device.run(self._kernels["narrow"], size, counters, size, outputs=[frames])
+            counters, frames = frames, device.queue.empty(self._planes(count), self._dtype)
+            device.run(self._kernels["narrow"], size, counters, size, outputs=[frames])
         if self._on_device:
-            return [
-                self._device.part(frames, at, *self._shape) for at in range(0, size, self._pixels)
-            ]
+            step = self._pixels * self._dtype.itemsize
+            if step % device.sub_buffer_alignment:
+                return [device.part(frames, n * self._pixels, *self._shape) for n in range(count)]
+            return [frames.createSubBuffer(0, n * step, step) for n in range(count)]
         if not self._counts_on_host:
-            frames = self._device.queue.download(frames, self._host_memory(size))
+            frames = device.queue.download(frames, self._host_memory(size))
         stack: Array = frames[:size].reshape(count, *self._shape)
         return stack
 
