@@ -1,5 +1,7 @@
 """Ctrl-C and other signals. Each test runs in a process of its own."""
 
+import re
+
 from meddler import PRELUDE
 from support import needs, scaled
 
@@ -85,4 +87,7 @@ def test_ctrl_c_at_random_moments(python, meddling):
         gc.collect()
         assert (settled_count(baseline), bad_releases.value) == (baseline, 0)
     """
-    python(PRELUDE, script, **meddling)
+    done = python(PRELUDE, script, check=False, **meddling)
+    # An interrupt can come between a map and its unmap. Oclgrind then blames the next buffer there.
+    complaints = re.sub(r"\nInvalid \w+ \w+ mapped buffer\n(\t.*\n)*", "", done.stderr)
+    assert (done.returncode, complaints.strip()) == (0, ""), done.stderr
