@@ -42,7 +42,6 @@
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 #define CONVERT(type, value) PASTE(convert_, type)(value)
-#define REINTERPRET(type, value) PASTE(as_, type)(value)
 
 /* For code that is written once for any number of LANES. Compilers for CPUs take vectors wider
  * than OpenCL's sixteen; elsewhere a lane is a work-item, and a vector a plain number. */

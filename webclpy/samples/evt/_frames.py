@@ -90,7 +90,7 @@ class Counter:
         if self._device.on_cpu and self._length >= 1 << survey.layout.high_shift:
             # A bound that is only a little high costs only a little decoding.
             is_measured = peaks > np.minimum.accumulate(peaks[::-1])[::-1]  # above a later one
-            is_measured |= beyond - earliest > 1 << survey.layout.clock_bits  # at a rollover
+            is_measured |= survey.rolls_over()[blocks]
             is_measured |= peaks > earliest.max()  # it may hold the latest event
         peaks[is_measured] = survey.measure(blocks[is_measured]).peak_time
         reach = np.full(survey.blocks + 1, self._latest)

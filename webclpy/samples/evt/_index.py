@@ -44,7 +44,7 @@ class Indexer:
             step = -(-_STRETCH_BYTES // block_bytes)
             firsts, (earliest, beyond) = np.arange(0, survey.blocks, step), survey.time_bounds()
             # The bounds of a block in which the clock rolls over would draw in every nearby range.
-            loose = np.flatnonzero(beyond - earliest > 1 << survey.layout.clock_bits)
+            loose = np.flatnonzero(survey.rolls_over())
             measures = survey.measure(loose)
             earliest[loose], beyond[loose] = measures.earliest, measures.latest + 1
             start, self._end = self._end, self._end + survey.words * survey.layout.word_bytes

@@ -105,14 +105,17 @@ class Survey:
         states[..., : _AT["first_high"]] = 0
         return states
 
+    def rolls_over(self) -> Array:
+        """For each block, whether the clock rolls over in it."""
+        return np.diff(self._column("rollovers")).astype(bool)
+
     def time_bounds(self) -> tuple[Array, Array]:
         """For each block, a time that nothing in it precedes, and one that nothing reaches."""
         high, rollovers = self._column("high")[:-1], self._column("rollovers")
         least = np.minimum(self._column("least_high")[1:], high)
         most = np.maximum(self._column("most_high")[1:], np.where(high == NONE, 0, high))
         epochs = (rollovers << self.layout.clock_bits) - self._times[0]
-        rolls = epochs[:-1] != epochs[1:]
-        shift = self.layout.high_shift
+        rolls, shift = self.rolls_over(), self.layout.high_shift
         return (
             epochs[:-1] + np.where(rolls, 0, least << shift),
             epochs[1:] + np.where(rolls, 1 << self.layout.clock_bits, most + 1 << shift),
